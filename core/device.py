@@ -1,0 +1,54 @@
+"""Which device computes, and in what precision."""
+
+import re
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+
+from .errors import VadError, look_up
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Compute:
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def choose(cls, device: str = "auto", precision: str = "auto") -> Self:
+        """`auto` takes CUDA, then Apple's MPS, then the CPU; and half precision where the hardware has it."""
+        chosen = _device(device)
+        return cls(chosen, look_up("precision", precision, {"auto": _fastest_dtype(chosen), **DTYPES}))
+
+    @property
+    def precision(self) -> str:
+        return str(self.dtype).removeprefix("torch.")
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def __str__(self) -> str:
+        return f"{self.device} in {self.precision}"
+
+
+def _device(name: str) -> torch.device:
+    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    if name == "auto":
+        return torch.device(next(kind for kind, count in counts.items() if count))
+    match = re.fullmatch(r"(cuda|mps|cpu)(?::(\d+))?", name)
+    if not match or int(match[2] or 0) >= counts[match[1]]:
+        present = ", ".join(kind for kind, count in counts.items() if count)
+        raise VadError(f"--device {name}: this machine has no such device. Choose from: auto, {present}.")
+    return torch.device(name)
+
+
+def _fastest_dtype(device: torch.device) -> torch.dtype:
+    if device.type == "cuda":
+        major, _ = torch.cuda.get_device_capability(device)
+        return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+    if device.type == "mps":
+        return torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32

@@ -1,0 +1,34 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+MOST_LISTED = 200
+
+
+class VadError(Exception):
+    """Bad usage or input. The message names the file, the value and the fix."""
+
+
+class VideoError(VadError):
+    """One video cannot be used; the others can go on."""
+
+
+def listing(headline: str, items: Sequence[str]) -> str:
+    """`headline` over one indented line an item."""
+    more = [f"... and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []
+    return "\n  ".join([headline, *items[:MOST_LISTED], *more])
+
+
+def refuse_any(headline: str, problems: Iterable[str]) -> None:
+    """Raise all `problems` in one error, so that one pass of edits fixes them."""
+    if found := list(problems):
+        raise VadError(listing(headline, found))
+
+
+def look_up(kind: str, name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise VadError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")
+    return choices[name]

@@ -1,0 +1,5 @@
+"""The manifest and its rows; builders for a folder and for each benchmark."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
