@@ -1,0 +1,10 @@
+from .backbones.registry import BACKBONES as BACKBONES
+from .backbones.registry import Backbone as Backbone
+from .backbones.weights import STAND_IN as STAND_IN
+from .backbones.weights import create_backbone as create_backbone
+from .execution import Execution as Execution
+from .pipeline import extract_features as extract_features
+from .targets import Target as Target
+from .targets import WeightFiles as WeightFiles
+from .targets import plan_targets as plan_targets
+from .targets import target_for as target_for

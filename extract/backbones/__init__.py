@@ -1,0 +1,1 @@
+"""Networks that turn crops into features, and where their weights come from."""

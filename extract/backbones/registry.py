@@ -1,0 +1,101 @@
+"""Every backbone's preprocessing and weights. It does not import torch, so a finished job is skipped quickly."""
+
+from dataclasses import dataclass
+
+from ...core.download import HubFile, WebFile
+from ...core.errors import look_up
+from ...core.timeline import SNIPPET_FRAMES
+
+Colour = tuple[float, ...]
+
+TIMM = "timm/"
+
+
+@dataclass(frozen=True)
+class Backbone:
+    name: str
+    build: str
+    """`module:function`. It takes this record and a checkpoint's tensors, or None for a network to fill."""
+    width: int
+    weights: WebFile | HubFile | None
+    """None for a network without weights."""
+    size: int = 224
+    resizable: bool = False
+    mean: Colour = (0.485, 0.456, 0.406)
+    std: Colour = (0.229, 0.224, 0.225)
+    places: tuple[int, ...] | None = None
+    """The frames that a video network reads together, as (batch, 3, time, size, size).
+
+    None for an image network, which takes (batch, 3, size, size).
+    """
+
+
+BACKBONES = {
+    backbone.name: backbone
+    for backbone in [
+        Backbone(
+            "clip",
+            f"{__package__}.clip:build",
+            width=512,
+            weights=HubFile(
+                "timm/vit_base_patch16_clip_224.openai",
+                "open_clip_model.safetensors",
+                revision="977e3dd0ec55ab8da155f2fbeb6b5f54948b6e3d",
+                sha256="4b8699299b1e8997753c64b052ba32031449d5d853f55a039148560ee02b820f",
+            ),
+            mean=(0.48145466, 0.4578275, 0.40821073),
+            std=(0.26862954, 0.26130258, 0.27577711),
+        ),
+        Backbone(
+            "i3d",
+            f"{__package__}.inception_i3d:build",
+            width=1024,
+            weights=WebFile(
+                "https://github.com/hassony2/kinetics_i3d_pytorch/raw/"
+                "786fbae06a6fd5df419e1961cd32e32fbe8b396d/model/model_rgb.pth",
+                git_blob="2a7c22e23e6c74f50a0166ce61110bccd2ab48bb",
+            ),
+            mean=(0.5, 0.5, 0.5),
+            std=(0.5, 0.5, 0.5),
+            places=tuple(range(SNIPPET_FRAMES)),
+        ),
+        Backbone(
+            "i3d-r50",
+            f"{__package__}.resnet_i3d:build",
+            width=2048,
+            weights=WebFile("https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/I3D_8x8_R50.pyth"),
+            mean=(0.45, 0.45, 0.45),
+            std=(0.225, 0.225, 0.225),
+            places=tuple(range(0, SNIPPET_FRAMES, 2)),
+        ),
+        Backbone(
+            "hotr",
+            f"{__package__}.detr:build_hotr",
+            width=256,
+            weights=WebFile("https://arena.kakaocdn.net/brainrepo/hotr/hico_q16.pth"),
+            size=448,
+            resizable=True,
+        ),
+        Backbone(
+            "detr",
+            f"{__package__}.detr:build_detr",
+            width=256,
+            weights=HubFile(
+                "facebook/detr-resnet-50",
+                "model.safetensors",
+                revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+                sha256="830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
+            ),
+            size=448,
+            resizable=True,
+        ),
+    ]
+}
+
+
+def find_backbone(name: str) -> Backbone:
+    if name.startswith(TIMM):
+        from .timm import describe
+
+        return describe(name)
+    return look_up("backbone", name, BACKBONES | {f"{TIMM}NAME": BACKBONES["clip"]})

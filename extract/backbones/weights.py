@@ -1,0 +1,58 @@
+"""Finding a backbone's weights, and building its network from them."""
+
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.errors import VadError
+from ...core.files import sha256
+from .registry import Backbone, find_backbone
+
+if TYPE_CHECKING:
+    from torch import nn
+
+STAND_IN = "stand-in"
+"""Given as the weights, it asks for seeded random ones. They serve tests and timing, and mean nothing."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    path: Path | None
+    digest: str
+    """Their identity in a recipe."""
+
+
+def resolve_weights(backbone: Backbone, file: Path | str | None = None) -> Weights:
+    """`file`, or else the official weights, downloaded if need be."""
+    if file == STAND_IN:
+        return Weights(None, STAND_IN)
+    if file:
+        if not Path(file).is_file():
+            raise VadError(f"--weights {backbone.name}={file}: no such file.")
+        return Weights(Path(file).absolute(), sha256(Path(file)))
+    if not backbone.weights:
+        return Weights(None, "none")
+    path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE")
+    return Weights(path, backbone.weights.sha256 or sha256(path))
+
+
+def create_backbone(name: str, weights: Path | str | None = None) -> "nn.Module":
+    """A float32 network from normalised pictures to features (batch, width), on the official weights."""
+    backbone = find_backbone(name)
+    return build_network(backbone, resolve_weights(backbone, weights))
+
+
+def build_network(backbone: Backbone, weights: Weights) -> "nn.Module":
+    import torch
+
+    from ...core.checkpoints import read_checkpoint
+
+    state = read_checkpoint(weights.path) if weights.path else None
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        try:
+            network: nn.Module = pkgutil.resolve_name(backbone.build)(backbone, state)
+        except VadError as error:
+            raise VadError(f"{weights.path} cannot serve as {backbone.name}. {error}") from None
+    return network.eval().requires_grad_(False)

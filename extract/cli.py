@@ -1,0 +1,55 @@
+"""vad-extract"""
+
+from typing import Annotated
+
+from typer import BadParameter, Exit, Option
+
+from ..core import command
+from ..core.command import RayCommand, create_app, named_files, reporting
+
+app = create_app()
+
+
+@app.command(cls=RayCommand)
+def main(
+    manifest: command.ManifestArgument,
+    store: command.StoreOption,
+    backbone: Annotated[list[str], Option(help="clip, i3d, i3d-r50, hotr, detr or timm/NAME. May be repeated.")],
+    name: Annotated[list[str] | None, Option(help="The feature set of each backbone. [default: its name]")] = None,
+    crops: Annotated[int, Option(help="10, 5, or 1 for the whole frame.")] = 10,
+    fps: Annotated[str, Option(help="The rate of a snippet's 16 frames, or native.")] = "30",
+    frames_per_snippet: Annotated[int, Option(help="How many frames an image network averages over.")] = 1,
+    size: Annotated[int | None, Option(help="The input size of hotr and detr, in pixels.")] = None,
+    weights: command.WeightsOption = None,
+    replace: command.ReplaceOption = False,
+    device: command.DeviceOption = "auto",
+    precision: command.PrecisionOption = "auto",
+    decoder: command.DecoderOption = "pyav",
+    workers: Annotated[int | None, Option(min=1, help="Decoding processes. [default: to suit the device]")] = None,
+    batch: Annotated[int | None, Option(min=1, help="Snippets a batch. [default: to suit the device]")] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Do only share I of N, counting from 0.")] = None,
+    ray: command.RayOption = None,
+) -> None:
+    """Decode the manifest's videos and store their features. A re-run does only what is missing."""
+    from ..data_manifests import read_manifest
+    from . import Execution, extract_features, plan_targets
+
+    try:
+        rate = None if fps.lower() == "native" else float(fps)
+    except ValueError:
+        raise BadParameter("give a number, or native", param_hint="--fps") from None
+    with reporting():
+        videos = read_manifest(manifest)
+        execution = Execution(device, precision, decoder, workers, batch)
+        targets = plan_targets(
+            backbone,
+            names=name or (),
+            crops=crops,
+            fps="native" if rate is None else rate,
+            frames_per_snippet=frames_per_snippet,
+            size=size,
+            weights=named_files(weights),
+        )
+        summary = extract_features(videos, store, targets, execution, replace=replace, shard=shard, ray=ray)
+        summary.report()
+    raise Exit(summary.exit_status)

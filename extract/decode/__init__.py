@@ -1,0 +1,1 @@
+"""From a file to snippets of uint8 pictures. Nothing here imports torch."""

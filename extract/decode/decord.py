@@ -1,0 +1,53 @@
+"""Video files with decord, for the kinds of file that it reads rightly."""
+
+from collections.abc import Iterator
+
+import av
+
+from ...core.errors import VideoError
+from .frames import Decoder, Frame
+from .pyav import open_video
+
+CONTAINERS = {"mov", "matroska", "avi"}
+
+
+class DecordDecoder(Decoder):
+    """decord does not report wrong frames, so the packets are read first and whatever is in doubt is refused."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        import decord
+
+        times, duration = self._times()
+        self.expected_frames, self.expected_seconds = len(times), times[-1] + duration
+        try:
+            reader = decord.VideoReader(str(self.path.absolute()), num_threads=self.threads)
+            if len(reader) != len(times):
+                raise _refusal(f"it counts {len(reader)} frames of {len(times)}")
+            for number, seconds in enumerate(times):
+                picture = av.VideoFrame.from_ndarray(reader.next().asnumpy(), format="rgb24")
+                yield Frame(number, seconds, duration, picture)
+        except (decord.DECORDError, RuntimeError, StopIteration) as error:
+            raise _refusal(str(error).strip()[-100:]) from None
+
+    def _times(self) -> tuple[list[float], float]:
+        """Each frame's time, and the last one's duration."""
+        container, stream = open_video(self.path)
+        with container:
+            if container.format.name.partition(",")[0] not in CONTAINERS:
+                raise _refusal(f"it loses frames of {container.format.name} streams")
+            if stream.codec_context.colorspace == 1 or stream.codec_context.color_range == 2:
+                raise _refusal("it gets BT.709 and full-range colours wrong")
+            packets = [
+                (p.dts if container.format.name == "avi" else p.pts, p.duration, p.is_corrupt or p.is_discard)
+                for p in container.demux(stream)
+                if p.size
+            ]
+            tick = float(stream.time_base or 0)
+        stamps = sorted((stamp, duration or 1) for stamp, duration, doubt in packets if stamp is not None and not doubt)
+        if not stamps or len(stamps) < len(packets):
+            raise _refusal("it is damaged, trimmed by an edit list or without timestamps")
+        return [(stamp - stamps[0][0]) * tick for stamp, _ in stamps], stamps[-1][1] * tick
+
+
+def _refusal(cause: str) -> VideoError:
+    return VideoError(f"decord cannot be trusted with this file ({cause}); use the default, --decoder pyav")

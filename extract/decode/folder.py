@@ -1,0 +1,40 @@
+"""Folders of numbered pictures."""
+
+from collections.abc import Iterator
+
+import av
+import numpy as np
+from PIL import Image, ImageOps
+
+from ...core.errors import VideoError
+from ...core.media import frame_files
+from .frames import Decoder, Frame, check_frame_size
+
+
+class FolderDecoder(Decoder):
+    def __iter__(self) -> Iterator[Frame]:
+        files = frame_files(self.path)
+        fps = self.assumed_fps = self.fallback_fps
+        self.expected_frames, self.expected_seconds = len(files), len(files) / fps
+        unreadable = []
+        for number, file in enumerate(files):
+            try:
+                with Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"]) as image:
+                    check_frame_size(*image.size)
+                    picture = _to_frame(ImageOps.exif_transpose(image))
+            except Image.DecompressionBombError as error:
+                raise VideoError(f"{file.name} is past the limit on frame size ({error})") from None
+            except (OSError, SyntaxError, ValueError):
+                unreadable.append(file.name)
+                self.lost_at_end += 1
+                continue
+            self.lost_at_end = 0
+            yield Frame(number, number / fps, 1 / fps, picture)
+        if unreadable:
+            self.damage = f"{len(unreadable)} of {len(files)} pictures cannot be read, such as {unreadable[0]}"
+
+
+def _to_frame(image: Image.Image) -> av.VideoFrame:
+    if image.mode.startswith("I;16"):  # Pillow would clip a thermal camera's 16 bits to white.
+        return av.VideoFrame.from_ndarray(np.asarray(image, np.uint16), format="gray16le")
+    return av.VideoFrame.from_ndarray(np.asarray(image.convert("RGB")), format="rgb24")

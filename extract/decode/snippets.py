@@ -1,0 +1,96 @@
+"""Frames into snippets, and a snippet into the pictures that a backbone reads."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from ...core.errors import VideoError
+from ...core.timeline import SNIPPET_FRAMES, Timeline
+from .frames import Frame
+
+STAMP_ROUNDING = 0.001
+"""Seconds. Containers round timestamps, and a frame that belongs on a window's edge must not fall short."""
+
+
+class Snipper:
+    """Cuts frames into snippets as they come, holding one snippet at most."""
+
+    def __init__(self, rate: float | None) -> None:
+        """`rate` is in frames a second; None takes 16 consecutive frames."""
+        self._rate = rate
+        self._frames: list[int] = []
+        self._seconds: list[float] = []
+        self._last: Frame | None = None
+
+    def cut(self, frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+        """Each snippet's 16 frames: for each place, the nearest frame in the snippet's window of time."""
+        window, chosen = -1, list[Frame]()
+        for frame in frames:
+            position, last = self._position(frame), self._last
+            if (next_window := int(position // SNIPPET_FRAMES)) > window:
+                if last:
+                    yield chosen + [last] * (SNIPPET_FRAMES - len(chosen))
+                window, chosen = next_window, []
+                self._open(window, frame)
+            elif last:
+                halfway = (self._position(last) + position) / 2 - window * SNIPPET_FRAMES
+                chosen += [last] * (int(halfway) + 1 - len(chosen))
+            self._last = frame
+        if self._last:
+            yield chosen + [self._last] * (SNIPPET_FRAMES - len(chosen))
+
+    def timeline(self, lost_at_end: int = 0) -> Timeline:
+        if not (last := self._last):
+            raise VideoError("no frame of it can be decoded")
+        frames = [0, *self._frames[1:], last.number + 1 + lost_at_end]
+        end = max(last.seconds + last.duration * (1 + lost_at_end), self._seconds[-1] + STAMP_ROUNDING)
+        return Timeline(np.array(frames), np.array([0, *self._seconds[1:], end]))
+
+    def _position(self, frame: Frame) -> float:
+        """In places, of which a snippet has 16."""
+        return (frame.seconds + STAMP_ROUNDING) * self._rate if self._rate else frame.number
+
+    def _open(self, window: int, frame: Frame) -> None:
+        start = window * SNIPPET_FRAMES / self._rate if self._rate else frame.seconds
+        number = frame.number
+        if (last := self._last) and frame.number > last.number + 1:
+            # Lost frames lie evenly between their neighbours, and some of them in this window.
+            spacing = (frame.seconds - last.seconds) / (frame.number - last.number)
+            number -= int((frame.seconds + STAMP_ROUNDING - start) / spacing)
+        self._frames.append(number)
+        self._seconds.append(start)
+
+
+@dataclass(frozen=True)
+class View:
+    """Which of a snippet's frames a backbone reads, and at what size."""
+
+    places: tuple[int, ...]
+    height: int
+    width: int
+
+
+class Renderer:
+    """Converts only the frames that a view reads, each once, straight from the source's size."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._scaler = VideoReformatter()
+
+    def render(self, snippet: list[Frame]) -> NDArray[np.uint8]:
+        """(frames, height, width, 3) in RGB."""
+        frames = [snippet[place] for place in self._view.places]
+        distinct = {frame.number: frame.picture for frame in frames}
+        pixels = {number: self.upright(picture) for number, picture in distinct.items()}
+        return np.stack([pixels[frame.number] for frame in frames])
+
+    def upright(self, picture: av.VideoFrame) -> NDArray[np.uint8]:
+        turns = round(picture.rotation / 90)
+        size = (self._view.width, self._view.height)
+        width, height = size[::-1] if turns % 2 else size
+        scaled = self._scaler.reformat(picture, width, height, "rgb24", interpolation="BICUBIC", threads=1)
+        return np.rot90(np.asarray(scaled.to_ndarray(), np.uint8), turns)

@@ -1,0 +1,1 @@
+"""Running a backbone as fast as the hardware allows."""

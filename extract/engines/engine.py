@@ -1,0 +1,107 @@
+"""Choosing how a backbone runs: in torch at once, and as a compiled graph when the job is long enough."""
+
+import time
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...core.device import Compute
+from ...core.progress import log
+from ..backbones.weights import build_network
+from ..crops import CropNetwork
+from ..geometry import CROP_SIDE
+from ..targets import Target
+from .pytorch import TorchRunner
+from .runner import Pending, Runner, Snippets
+
+LEAST_COSINE = 0.999
+COMPILE_ABOVE_SECONDS = {"cpu": 30.0, "cuda": 180.0}
+"""The work that must be left for compiling to pay."""
+PICTURES_A_BATCH = {"cpu": 4, "mps": 64, "cuda": 2560}
+"""Of 224 × 224 pixels. On a GPU the batch is halved until it fits."""
+
+
+class Engine:
+    def __init__(self, target: Target, compute: Compute, *, guard: bool = True, batch: int | None = None) -> None:
+        """With `guard`, half precision is dropped for a network that it harms."""
+        self.target, self.compute, self._guard = target, compute, guard
+        recipe = target.recipe
+        pictures = len(recipe.crops) * len(recipe.places) * ((recipe.size or CROP_SIDE) / CROP_SIDE) ** 2
+        self._batch = batch or max(int(PICTURES_A_BATCH[compute.device.type] / pictures), 1)
+        self._seconds_a_snippet: float | None = None
+        cached = self._cached_graph()
+        self._final = cached is not None
+        self.runner: Runner = cached or TorchRunner(self._network, compute, self._batch)
+
+    def submit(self, snippets: Snippets, snippets_left: float) -> Pending:
+        if not self._final:
+            if self._seconds_a_snippet is None:
+                self._seconds_a_snippet = self._try_out(snippets)
+            if self._seconds_a_snippet * snippets_left > COMPILE_ABOVE_SECONDS.get(self.compute.device.type, np.inf):
+                self.compile(snippets)
+        return self.runner.submit(snippets)
+
+    def compile(self, sample: Snippets) -> None:
+        """Go on in a compiled graph if one can be made, and if it agrees with torch on `sample`."""
+        self._final = True
+        log.info("Compiling %s for %s.", self.target.backbone.name, self.compute)
+        try:
+            if self.compute.device.type == "cuda":
+                compiled = TorchRunner(self._network, self.compute, self.runner.batch, compiled=True)
+                self._require_agreement(compiled, sample)
+                self.runner = compiled
+            else:
+                from .openvino import OpenVinoRunner
+
+                graph = OpenVinoRunner(self.target, self.compute.precision, self._batch)
+                graph.convert(self._network)
+                self._require_agreement(graph, sample)
+                graph.save()
+                self.runner = graph
+        except Exception as error:  # Compilers fail in many ways, and torch gives the same features.
+            log.warning("%s stays in plain torch, which is slower: %.200s", self.target.backbone.name, error)
+
+    @cached_property
+    def _network(self) -> CropNetwork:
+        target = self.target
+        return CropNetwork(build_network(target.backbone, target.weights), target.backbone, target.recipe).eval()
+
+    def _cached_graph(self) -> Runner | None:
+        if self.compute.device.type != "cpu" or not self.target.backbone.weights:
+            return None
+        from .openvino import OpenVinoRunner
+
+        graph = OpenVinoRunner(self.target, self.compute.precision, self._batch)
+        return graph if graph.load() else None
+
+    def _try_out(self, sample: Snippets) -> float:
+        """Check the precision on real frames, and return the seconds that a snippet takes."""
+        if self._guard and self.compute.dtype != torch.float32 and self._cosine(self.runner, sample) < LEAST_COSINE:
+            log.warning("%s loses accuracy in %s, so it runs in float32.", self.target.backbone.name, self.compute.precision)
+            self.compute = replace(self.compute, dtype=torch.float32)
+            cached = self._cached_graph()
+            self._final = cached is not None
+            self.runner = cached or TorchRunner(self._network, self.compute, self.runner.batch)
+        start = time.perf_counter()
+        self.runner.submit(sample)()
+        return (time.perf_counter() - start) / len(sample)
+
+    def _require_agreement(self, runner: Runner, sample: Snippets) -> None:
+        if (cosine := self._cosine(runner, sample)) < LEAST_COSINE and self._guard:
+            raise ArithmeticError(f"the compiled graph is at a cosine of {cosine:.4f} from float32")
+
+    def _cosine(self, runner: Runner, sample: Snippets) -> float:
+        """To float32, for the first crop of the first snippet."""
+        recipe = self.target.recipe.model_copy(update={"crops": self.target.recipe.crops[:1]})
+        one_crop = CropNetwork(self._network.network, self.target.backbone, recipe)
+        exact = TorchRunner(one_crop, replace(self.compute, dtype=torch.float32), 1).submit(sample[:1])()
+        return cosine(runner.submit(sample)()[0, 0], exact[0, 0])
+
+
+def cosine(a: NDArray[np.float32], b: NDArray[np.float32]) -> float:
+    """1 for two zero vectors, and 0 if either is not finite."""
+    lengths = float(np.linalg.norm(a) * np.linalg.norm(b))
+    return float(np.nan_to_num(a @ b / lengths)) if lengths else float(np.array_equal(a, b))

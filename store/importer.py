@@ -1,0 +1,118 @@
+"""Bring features that were extracted elsewhere into a store."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import VadError, VideoError, look_up, refuse_any
+from ..core.files import fingerprint
+from ..core.progress import Progress
+from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES, Timeline
+from ..data_manifests import Video
+from .dumps import AXES, CROP_ORDERS, Dump, find_dumps, infer_axes
+from .feature_set import FeatureSet, VideoWriter
+from .recipe import Recipe
+from .summary import Summary
+
+ROWS_AT_ONCE = 256
+
+
+def import_features(
+    videos: Sequence[Video],
+    folder: Path | str,
+    store: Path | str,
+    name: str,
+    *,
+    segments: bool = False,
+    axes: str | None = None,
+    crop_order: str | None = None,
+    source: str | None = None,
+    replace: bool = False,
+) -> Summary:
+    """Store the `.npy` files under `folder` as the feature set `name`.
+
+    Rows are snippets of 16 consecutive frames or, with `segments`, divide each video evenly.
+    """
+    dumps = find_dumps(Path(folder), videos)
+    if not dumps:
+        raise VadError(f"No .npy file under {folder} is named after a video, such as {videos[0].video_id}.npy.")
+    if segments:
+        refuse_any(
+            "Segments need each video's length. Fill in the manifest's frames column (vad-manifest --frames):",
+            [video.video_id for video in videos if video.video_id in dumps and not video.frames],
+        )
+    axes = look_up("axis order", axes, {a: a for a in AXES}) if axes else infer_axes(list(dumps.values()))
+    crops, width = _usual_shape(dumps, axes)
+    order = look_up("crop order", crop_order, CROP_ORDERS) if crop_order else [f"crop-{c}" for c in range(crops)]
+    rows = "segments" if segments else "snippets"
+    recipe = Recipe(width=width, crops=tuple(order[:crops]), rows=rows, source=source or name)
+    feature_set = FeatureSet.create(store, name, recipe)
+
+    summary, changed = Summary(), []
+    for video in videos:
+        entry, dump = feature_set.entry(video.video_id), dumps.get(video.video_id)
+        if entry and not entry.failure:
+            timing = (video.frames or entry.frames[-1], video.fps or DEFAULT_FPS)
+            if dump and (fingerprint(dump.paths), *timing) != (entry.fingerprint, entry.frames[-1], entry.assumed_fps):
+                changed.append(video.video_id)
+            else:
+                summary.skipped.add(video.video_id)
+    if not replace:
+        refuse_any("These videos were stored from other files, lengths or rates. Pass --replace:", changed)
+
+    with Progress("Importing", len(videos) - len(summary.skipped), "videos") as progress:
+        for video in (video for video in videos if video.video_id not in summary.skipped):
+            if video.video_id not in dumps:
+                # Not recorded as a failure, so that training stops on it rather than going on without it.
+                summary.failed[video.video_id] = f"no file under {folder} is named after it"
+                continue
+            try:
+                _import_video(feature_set, video, dumps[video.video_id], axes)
+                summary.stored.add(video.video_id)
+            except VideoError as error:
+                feature_set.record_failure(video.video_id, str(error))
+                summary.failed[video.video_id] = str(error)
+            progress.advance()
+    feature_set.write_index()
+    return summary
+
+
+def _usual_shape(dumps: dict[str, Dump], axes: str | None) -> tuple[int, int]:
+    """The commonest number of crops and width, so that one odd file does not set the recipe."""
+    shapes: Counter[tuple[int, int]] = Counter()
+    problems = []
+    for video_id in sorted(dumps)[:: max(len(dumps) // 50, 1)]:
+        try:
+            crops = dumps[video_id].open(axes)
+            shapes[len(crops), crops[0].shape[1]] += 1
+        except VideoError as error:
+            problems.append(f"{video_id}: {error}")
+    if not shapes:
+        refuse_any("No features can be read:", problems)
+    return max(shapes, key=lambda shape: (shapes[shape], shape))
+
+
+def _import_video(feature_set: FeatureSet, video: Video, dump: Dump, axes: str | None) -> None:
+    recipe, crops = feature_set.recipe, dump.open(axes)
+    rows, width = crops[0].shape
+    if (len(crops), width) != (len(recipe.crops), recipe.width):
+        raise VideoError(f"{len(crops)} crops of width {width}, unlike the set's {len(recipe.crops)} of {recipe.width}")
+    frames, fps = video.frames or rows * SNIPPET_FRAMES, video.fps or DEFAULT_FPS
+    if recipe.rows == "segments":
+        timeline = Timeline.of_segments(rows, frames, fps)
+    elif abs(rows * SNIPPET_FRAMES - frames) <= SNIPPET_FRAMES:
+        timeline = Timeline.of_snippets(rows, frames, fps)
+    else:
+        raise VideoError(
+            f"{rows} rows, but its {frames} frames make {frames / SNIPPET_FRAMES:.1f} snippets; "
+            "for pooled features pass --segments"
+        )
+    writer = VideoWriter(feature_set, video.video_id)
+    try:
+        for start in range(0, rows, ROWS_AT_ONCE):
+            writer.append(np.stack([crop[start : start + ROWS_AT_ONCE] for crop in crops], axis=1))
+        writer.commit(timeline, {"fingerprint": fingerprint(dump.paths), "assumed_fps": fps})
+    finally:
+        writer.discard()

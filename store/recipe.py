@@ -1,0 +1,39 @@
+"""The recipe: all that changes what a feature means."""
+
+from typing import Literal
+
+from ..core.records import StoredRecord
+
+WHOLE_FRAME = "whole"
+CORNERS = ("top-left", "top-right", "bottom-left", "bottom-right")
+CENTRE = "centre"
+MIRRORED = "-mirrored"
+
+
+def with_mirrors(crops: tuple[str, ...]) -> tuple[str, ...]:
+    return (*crops, *(crop + MIRRORED for crop in crops))
+
+
+CROP_SETS = {1: (WHOLE_FRAME,), 5: (*CORNERS, CENTRE), 10: with_mirrors((*CORNERS, CENTRE))}
+
+
+class Recipe(StoredRecord):
+    """Device, half precision and decoder are left out, so that a model trained on a GPU runs on a laptop."""
+
+    width: int
+    crops: tuple[str, ...]
+    rate: float | Literal["native"] = "native"
+    """Frames a second at which a snippet's 16 places are filled."""
+    rows: Literal["snippets", "segments"] = "snippets"
+    source: str | None = None
+    """Where imported features came from. Extracted ones have the fields below instead."""
+    backbone: str | None = None
+    weights: str | None = None
+    """The SHA-256 of the weights file."""
+    quantisation: Literal["none"] = "none"
+    size: int | None = None
+    """The side of a crop as the network sees it, in pixels."""
+    places: tuple[int, ...] = ()
+    """Which of a snippet's 16 frames the network reads."""
+    pooling: Literal["mean"] = "mean"
+    """Over those frames, for a network that reads one at a time; and over a detector's queries."""
