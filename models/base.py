@@ -1,0 +1,54 @@
+"""What the training loop and the scorer need of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from torch import Tensor, nn
+
+from ..core.records import Record
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    """(sequences, time). A score is the sigmoid of one."""
+    embedding: Tensor
+    """(sequences, time, channels): what the classifier read."""
+
+
+class Batch(NamedTuple):
+    """As many normal videos as abnormal ones, the normal half first."""
+
+    features: Tensor
+    """(videos, crops, segments, width)."""
+    labels: Tensor
+    """(videos,) of 0.0 and 1.0."""
+    pseudo_labels: Tensor | None = None
+    """(videos, segments), for a model that has a teacher."""
+
+
+class Model(nn.Module, ABC):
+    """Built as `cls(widths, settings)`. Its input is the feature sets' channels side by side."""
+
+    Settings: ClassVar[type[Record]]
+    PRESETS: ClassVar[dict[str, dict[str, dict[str, Any]]]]
+    """Named `model` and `training` tables. The first holds the defaults, and the others are laid over it."""
+
+    def __init__(self, widths: Sequence[int], settings: Record) -> None:
+        super().__init__()
+
+    @property
+    def needs_teacher(self) -> bool:
+        return False
+
+    @abstractmethod
+    def forward(self, features: Tensor) -> Output:
+        """`features` is (sequences, time, width); a sequence is one crop of one video."""
+
+    @abstractmethod
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """The weighted terms of the loss."""
+
+    def diagnose(self, batch: Batch) -> dict[str, Tensor]:
+        """Figures for the training log that take no part in the loss."""
+        return {}

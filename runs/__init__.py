@@ -1,0 +1,5 @@
+"""A trained model on disk, as plain data that both training and evaluation read."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
