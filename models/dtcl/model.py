@@ -67,7 +67,7 @@ class Dtcl(Model):
 
     def diagnose(self, batch: Batch) -> dict[str, Tensor]:
         distances = self._mine(self._encode(batch.features.flatten(0, 1))).distances()
-        return {f"anchor_to_{name}": distance.mean() for name, distance in distances.items()}
+        return {f"distance.{name}": distance.mean() for name, distance in distances.items()}
 
     def _encode(self, features: Tensor) -> Encoding:
         x = self.global_local(self.multi_scale(features))

@@ -1,0 +1,14 @@
+from .evaluation import Evaluation as Evaluation
+from .evaluation import Evaluator as Evaluator
+from .events import Event as Event
+from .events import EventRule as EventRule
+from .events import calibrate as calibrate
+from .events import find_events as find_events
+from .leaks import refuse_leaks as refuse_leaks
+from .metrics import across_seeds as across_seeds
+from .scores import Scores as Scores
+from .scores import read_scores as read_scores
+from .scores import write_scores as write_scores
+from .scoring import ModelScorer as ModelScorer
+from .seeds import save_seeds as save_seeds
+from .zero_shot import PromptScorer as PromptScorer

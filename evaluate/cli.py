@@ -1,0 +1,65 @@
+"""vad-eval"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .. import evaluate, runs
+from ..core import command
+from ..core.command import create_app, named_files, reporting
+from ..core.errors import VadError
+
+app = create_app()
+
+
+@app.command()
+def main(
+    manifest: command.ManifestArgument,
+    out: command.ResultsOption,
+    store: Annotated[Path | None, Option(help="The feature store's folder.")] = None,
+    model: Annotated[
+        list[Path] | None, Option(help="A run, or a published checkpoint. Repeat it for a mean over seeds.")
+    ] = None,
+    zero_shot: Annotated[bool, Option("--zero-shot", help="Use the untrained, prompt-based scorer.")] = False,
+    scores: Annotated[Path | None, Option(help="Another tool's scores.")] = None,
+    features: Annotated[list[str] | None, Option(help="The feature sets to score. [default: the run's]")] = None,
+    split: Annotated[str, Option(help="test, val, train or all.")] = "test",
+    protocol: Annotated[str, Option(help="Which frames count: every-frame, dtcl or vadhoi.")] = "every-frame",
+    threshold: Annotated[float, Option(help="The score above which there is an event.")] = 0.5,
+    allow_missing: Annotated[bool, Option("--allow-missing", help="Leave out videos without scores.")] = False,
+    trust_recipe: command.TrustOption = False,
+    prompt: command.PromptOption = None,
+    weights: command.WeightsOption = None,
+    device: command.DeviceOption = "auto",
+) -> None:
+    """Measure a scorer against the manifest's labels. Writes metrics.json, scores.csv and report.html."""
+    from ..data_manifests import read_manifest
+    from .metrics import print_metrics
+
+    with reporting():
+        if bool(model) + zero_shot + bool(scores) != 1:
+            raise VadError("Give exactly one of --model, --zero-shot and --scores.")
+        if (prompt or weights) and not zero_shot:
+            raise VadError("--prompt and --weights go with --zero-shot.")
+        rule = evaluate.EventRule.parse({"threshold": threshold}, "the options")
+        evaluator = evaluate.Evaluator(
+            read_manifest(manifest), split=split, protocol=protocol, rule=rule, allow_missing=allow_missing
+        )
+        if scores:
+            evaluations = [evaluator.score_file(scores)]
+        elif not store:
+            raise VadError("--model and --zero-shot need --store.")
+        elif model:
+            evaluations = [
+                evaluator.run(runs.Run.load(path), store, features or (), trust_recipe=trust_recipe, device=device)
+                for path in model
+            ]
+        else:
+            evaluations = [evaluator.zero_shot(store, features or ["clip"], prompts=prompt or (), weights=named_files(weights))]
+        if len(evaluations) > 1:
+            print_metrics(evaluate.save_seeds(evaluations, out))
+        else:
+            evaluations[0].save(out)
+            print_metrics(evaluations[0].metrics)
+        print(f"Report: {out / 'report.html'}")

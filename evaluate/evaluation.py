@@ -1,0 +1,143 @@
+"""Scores against labels: of a run, of the untrained scorer, or from any other tool's file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import VadError, listing, look_up, refuse_any
+from ..core.files import prepare_folder, write_json
+from ..core.progress import Progress, log
+from ..data_manifests import Video, in_split
+from ..store import Streams
+from .events import EventRule, find_events
+from .leaks import refuse_leaks
+from .metrics import Result, compute_metrics
+from .scores import Scores, read_scores, write_scores
+from .truth import PROTOCOLS, frame_truth
+
+if TYPE_CHECKING:
+    from ..extract import WeightFiles
+    from ..runs import Run
+    from .scoring import Scorer
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    results: list[Result]
+    metrics: dict[str, Any]
+    samples: Mapping[str, Mapping[int, NDArray[np.float32]]] = field(default_factory=dict)
+    training_log: Sequence[dict[str, float]] = ()
+
+    def save(self, folder: Path | str) -> Path:
+        """Write `scores.csv`, `report.html` and `metrics.json`, and return the report's path."""
+        from .reports.evaluation import write_evaluation_report
+
+        folder = prepare_folder(Path(folder))
+        write_scores(folder / "scores.csv", {result.video.video_id: result.scores for result in self.results})
+        write_evaluation_report(folder / "report.html", self)
+        write_json(folder / "metrics.json", self.metrics)
+        return folder / "report.html"
+
+
+class Evaluator:
+    """Judges scorers on one split of a manifest."""
+
+    def __init__(
+        self,
+        videos: Sequence[Video],
+        *,
+        split: str = "test",
+        protocol: str = "every-frame",
+        rule: EventRule | None = None,
+        allow_missing: bool = False,
+    ) -> None:
+        look_up("protocol", protocol, PROTOCOLS)
+        self._all, self._split, self._protocol = videos, split, protocol
+        self._rule, self._allow_missing = rule or EventRule(), allow_missing
+        self.videos = [v for v in videos if v.label is not None] if split == "all" else in_split(videos, split)
+        if not self.videos:
+            raise VadError(f"The manifest has no labelled videos in the split {split!r}. Choose another with --split.")
+
+    def run(
+        self, run: "Run", store: Path | str, features: Sequence[str] = (), *, trust_recipe: bool = False, device: str = "auto"
+    ) -> Evaluation:
+        """`features` defaults to the sets that the run learnt from."""
+        from ..core.device import Compute
+        from .scoring import ModelScorer
+
+        record = run.record
+        streams = Streams(store, features or (record.features if record else []))
+        scorer = ModelScorer(run, Compute.choose(device).device, trust_recipe=trust_recipe)
+        facts = {
+            "scorer": run.name,
+            "selection": run.selection,
+            "selected_on_test": not record or record.training.select == "test",
+            "seed": record and record.seed,
+            "recipe_trusted": trust_recipe,
+        }
+        return self._from_store(scorer, streams, record.videos if record else {}, facts, run.log)
+
+    def zero_shot(
+        self, store: Path | str, features: Sequence[str] = ("clip",), *, prompts: Sequence[str] = (), weights: "WeightFiles | None" = None
+    ) -> Evaluation:
+        from .zero_shot import PromptScorer
+
+        streams = Streams(store, features)
+        facts = {"scorer": "untrained prompts", "prompts": list(prompts)}
+        return self._from_store(PromptScorer(prompts, (weights or {}).get("clip")), streams, {}, facts)
+
+    def score_file(self, path: Path | str) -> Evaluation:
+        scores = read_scores(Path(path), self._all)
+        missing = self._admit({v.video_id: f"not in {path}" for v in self.videos if v.video_id not in scores})
+        results = self.results(scores)
+        return Evaluation(results, self._metrics(results, {"scorer": Path(path).name, "missing": missing}))
+
+    def results(self, scores: Mapping[str, Scores]) -> list[Result]:
+        """Each scored video with its labels, joined by id."""
+        results, problems = [], []
+        for video in self.videos:
+            if own := scores.get(video.video_id):
+                try:
+                    truth = frame_truth(video, own.timeline, self._protocol) if video.has_frame_labels else None
+                    results.append(Result(video, own, truth, find_events(video.video_id, own, self._rule)))
+                except ValueError as error:
+                    problems.append(f"{video.video_id}: {error}")
+        refuse_any("These labels do not fit their videos. Correct the manifest:", problems)
+        return results
+
+    def _from_store(
+        self,
+        scorer: "Scorer",
+        streams: Streams,
+        learnt: Mapping[str, Sequence[str]],
+        facts: dict[str, Any],
+        training_log: Sequence[dict[str, float]] = (),
+    ) -> Evaluation:
+        scorer.check(streams)
+        inventory = streams.inventory(self.videos)
+        facts["features"] = [each.name for each in streams.sets]
+        facts["missing"] = self._admit(inventory.failed | inventory.absent)
+        facts["duplicates"] = refuse_leaks(learnt, inventory.ready, inventory.fingerprints)
+        scores, samples = {}, {}
+        with Progress("Scoring", sum(inventory.rows.values()), "rows") as progress:
+            for name, rows in inventory.rows.items():
+                scores[name], samples[name] = scorer.score(streams, name)
+                progress.advance(rows)
+        results = self.results(scores)
+        return Evaluation(results, self._metrics(results, facts), samples, training_log)
+
+    def _admit(self, missing: dict[str, str]) -> dict[str, str]:
+        lines = [f"{name}: {cause}" for name, cause in sorted(missing.items())]
+        if not self._allow_missing or len(missing) == len(self.videos):
+            refuse_any("These videos cannot be scored. Supply them, or pass --allow-missing to leave them out:", lines)
+        if lines:
+            log.warning(listing("Left out:", lines))
+        return missing
+
+    def _metrics(self, results: list[Result], facts: dict[str, Any]) -> dict[str, Any]:
+        method = {"split": self._split, "protocol": self._protocol, "events": self._rule.model_dump()}
+        return compute_metrics(results) | method | {"selected_on_test": False} | facts

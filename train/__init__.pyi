@@ -1,0 +1,1 @@
+from .training import train_model as train_model
