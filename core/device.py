@@ -1,6 +1,7 @@
 """Which device computes, and in what precision."""
 
 import re
+import time
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Self
@@ -29,6 +30,16 @@ class Compute:
 
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def peak_flops(self) -> float:
+        """The measured rate of large matrix products."""
+        side = 8192 if self.device.type == "cuda" else 2048
+        matrix, times = torch.randn(side, side, device=self.device, dtype=self.dtype), []
+        for _ in range(8):
+            start = time.perf_counter()
+            (matrix @ matrix)[0, 0].item()
+            times.append(time.perf_counter() - start)
+        return 2 * side**3 / min(times)
 
     def __str__(self) -> str:
         return f"{self.device} in {self.precision}"

@@ -3,6 +3,7 @@ from .backbones.registry import Backbone as Backbone
 from .backbones.weights import STAND_IN as STAND_IN
 from .backbones.weights import create_backbone as create_backbone
 from .execution import Execution as Execution
+from .extractor import Extractor as Extractor
 from .pipeline import extract_features as extract_features
 from .targets import Target as Target
 from .targets import WeightFiles as WeightFiles

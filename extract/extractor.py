@@ -28,20 +28,20 @@ SETTLED_SECONDS = 20
 class Extractor:
     """Holds the networks, so that one pass after another finds them warm."""
 
-    def __init__(self, targets: Sequence[Target], store: Path | str, execution: Execution) -> None:
-        self._store, self._execution = store, execution
+    def __init__(self, targets: Sequence[Target], execution: Execution) -> None:
+        self._execution = execution
         self.compute = Compute.choose(execution.device, execution.precision)
         self.engines = {
             target.name: Engine(target, self.compute, guard=execution.precision == "auto", batch=execution.batch)
             for target in targets
         }
 
-    def run(self, jobs: Sequence[Job]) -> Summary:
+    def run(self, jobs: Sequence[Job], store: Path | str) -> Summary:
         summary, estimate = Summary(), _Estimate(jobs)
         advice_at = time.monotonic() + SETTLED_SECONDS if self._could_be_cheaper() else None
         with ExitStack() as stack:
             lanes = {
-                name: Lane(engine, FeatureSet(self._store, name), self._execution.decoder, summary)
+                name: Lane(engine, FeatureSet(store, name), self._execution.decoder, summary)
                 for name, engine in self.engines.items()
             }
             for lane in lanes.values():

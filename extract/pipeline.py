@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.errors import VadError
 from ..data_manifests import Video
@@ -9,6 +10,9 @@ from ..store import FeatureSet, Summary
 from .execution import Execution
 from .jobs import plan_jobs, take_shard
 from .targets import Target
+
+if TYPE_CHECKING:
+    from .extractor import Extractor
 
 
 def extract_features(
@@ -20,10 +24,12 @@ def extract_features(
     replace: bool = False,
     shard: str | None = None,
     ray: str | None = None,
+    extractor: "Extractor | None" = None,
 ) -> Summary:
     """A video that cannot be read is recorded and listed in the summary, and the others go on.
 
-    `ray` is `local` or a cluster's address. `shard` is `I/N`.
+    `ray` is `local` or a cluster's address. `shard` is `I/N`. An `extractor` for the same targets keeps
+    their networks loaded from one call to the next.
     """
     execution = execution or Execution()
     if len({target.recipe.rate for target in targets}) > 1:
@@ -40,7 +46,7 @@ def extract_features(
     elif jobs:
         from .extractor import Extractor
 
-        summary.update(Extractor(needed, store, execution).run(jobs))
+        summary.update((extractor or Extractor(needed, execution)).run(jobs, store))
     for feature_set in sets:
         feature_set.write_index()
     return summary

@@ -20,7 +20,7 @@ class TrainingSettings(Record):
     segments: PositiveInt
     """Each training video is pooled to this many."""
     fit_segments: bool = True
-    """Use fewer if no video has that many snippets."""
+    """Use fewer if no video has that many snippets. Features that come pooled are never stretched."""
     batch: PositiveInt
     """Normal videos a step, and as many abnormal ones."""
     all_crops: bool = False

@@ -54,7 +54,7 @@ class FeatureSet:
     def __init__(self, store: Path | str, name: str) -> None:
         self.name = name
         self.folder = _folder(store, name)
-        if not (self.folder / RECIPE_FILE).is_file():
+        if not self.exists(store, name):
             present = [*Path(store).glob(f"*/{RECIPE_FILE}"), *Path(store).glob(f"*/*/{RECIPE_FILE}")]
             names = ", ".join(sorted(path.parent.relative_to(store).as_posix() for path in present))
             raise VadError(
@@ -62,6 +62,10 @@ class FeatureSet:
                 + (f"It has: {names}." if names else "Make one with vad-extract or vad-import.")
             )
         self.recipe = Recipe.load(self.folder / RECIPE_FILE)
+
+    @staticmethod
+    def exists(store: Path | str, name: str) -> bool:
+        return (_folder(store, name) / RECIPE_FILE).is_file()
 
     @classmethod
     def create(cls, store: Path | str, name: str, recipe: Recipe) -> Self:

@@ -75,7 +75,8 @@ def train_model(
             return Run.load(out)
         judge = None if settings.select == "last" else _Judge(videos, streams, settings)
         longest = max(training.rows.values())
-        segments = min(settings.segments, longest) if settings.fit_segments else settings.segments
+        fits = settings.fit_segments or streams.recipes[0].rows == "segments"
+        segments = min(settings.segments, longest) if fits else settings.segments
         data = TrainingData(streams, training.ready, segments, settings, out)
         if needs_teacher:
             source = Path(teacher or out / run_folder.TEACHER_FOLDER)

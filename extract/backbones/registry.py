@@ -19,6 +19,8 @@ class Backbone:
     width: int
     weights: WebFile | HubFile | None
     """None for a network without weights."""
+    gflop: float = 0.0
+    """The cost of one crop at `size`, for estimates of time; 0 if unknown."""
     size: int = 224
     resizable: bool = False
     mean: Colour = (0.485, 0.456, 0.406)
@@ -37,6 +39,7 @@ BACKBONES = {
             "clip",
             f"{__package__}.clip:build",
             width=512,
+            gflop=35.1,
             weights=HubFile(
                 "timm/vit_base_patch16_clip_224.openai",
                 "open_clip_model.safetensors",
@@ -50,6 +53,7 @@ BACKBONES = {
             "i3d",
             f"{__package__}.inception_i3d:build",
             width=1024,
+            gflop=55.6,
             weights=WebFile(
                 "https://github.com/hassony2/kinetics_i3d_pytorch/raw/"
                 "786fbae06a6fd5df419e1961cd32e32fbe8b396d/model/model_rgb.pth",
@@ -63,6 +67,7 @@ BACKBONES = {
             "i3d-r50",
             f"{__package__}.resnet_i3d:build",
             width=2048,
+            gflop=56.8,
             weights=WebFile("https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/I3D_8x8_R50.pyth"),
             mean=(0.45, 0.45, 0.45),
             std=(0.225, 0.225, 0.225),
@@ -73,6 +78,7 @@ BACKBONES = {
             f"{__package__}.detr:build_hotr",
             width=256,
             weights=WebFile("https://arena.kakaocdn.net/brainrepo/hotr/hico_q16.pth"),
+            gflop=37.0,
             size=448,
             resizable=True,
         ),
@@ -86,6 +92,7 @@ BACKBONES = {
                 revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
                 sha256="830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
             ),
+            gflop=37.0,
             size=448,
             resizable=True,
         ),

@@ -1,0 +1,5 @@
+"""Detection, benchmarks and the demo, which only compose the stages."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

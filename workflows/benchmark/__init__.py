@@ -1,0 +1,1 @@
+"""From an official download, or from published features, to the papers' tables."""

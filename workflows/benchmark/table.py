@@ -1,0 +1,73 @@
+"""The benchmark's one table, in the terminal, as CSV and as a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...core.progress import print_table
+from ...core.tables import write_table
+from ...evaluate import across_seeds
+from ...evaluate.metrics import NAMES
+from ...evaluate.reports.page import write_page
+from .papers import DATASETS, HEADLINES
+from .plan import Experiment
+
+
+@dataclass(frozen=True)
+class Row:
+    experiment: Experiment
+    seeds: Sequence[dict[str, Any]]
+    """Each seed's results."""
+
+    def figure(self, rule: str, metric: str) -> tuple[float | None, float | None]:
+        """The mean over seeds, and the standard deviation."""
+        if not all(results[rule] for results in self.seeds):
+            return None, None
+        summary = across_seeds([results[rule] for results in self.seeds])
+        return summary[metric], summary["spread"].get(metric)
+
+
+def write_results(dataset: str, rows: Sequence[Row], notes: Sequence[str], out: Path) -> None:
+    metric = DATASETS[dataset].metric
+    columns = {
+        "Last step": ("last", metric),
+        "Last step, AUC_sub": ("last", "auc_sub"),
+        "Last step, paper's protocol": ("last_as_paper", metric),
+        "Best on test, paper's protocol": ("best_as_paper", metric),
+    }
+    facts = ["model", "features", "variant", "steps", "seeds"]
+    exact, shown = [], []
+    for row in rows:
+        experiment, figures = row.experiment, [row.figure(*column) for column in columns.values()]
+        known = [experiment.model, " + ".join(experiment.features), experiment.variant, row.seeds[0]["steps"], len(row.seeds)]
+        exact.append([*known, *(value for figure in figures for value in figure), experiment.paper])
+        shown.append([*map(str, known), *(_per_cent(*figure) for figure in [*figures, (experiment.paper, None)])])
+    names = [f"{rule}_{name}{suffix}" for rule, name in columns.values() for suffix in ("", "_std")]
+    write_table(out / "results.csv", [*facts, *names, "paper"], exact)
+
+    title, header = f"{dataset}: {NAMES[metric]}, in per cent", [*map(str.title, facts), *columns, "Paper"]
+    notes = [
+        "Best on test is the papers' custom: it is selected on the test split, and so optimistic.",
+        *_notes_on_features(dataset, [row.experiment for row in rows]),
+        *notes,
+    ]
+    links = {f"runs/{row.experiment.name}/seed-0/evaluation/report.html": row.experiment.name for row in rows}
+    write_page(out / "report.html", "table.html", title=title, header=header, rows=shown, notes=notes, links=links)
+    print_table(title, header, shown)
+    print("\n".join(notes))
+
+
+def _per_cent(mean: float | None, spread: float | None) -> str:
+    return "" if mean is None else f"{100 * mean:.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")
+
+
+def _notes_on_features(dataset: str, experiments: Sequence[Experiment]) -> list[str]:
+    notes = []
+    for each in experiments:
+        if each.paper and (each.model, each.features) not in HEADLINES[dataset]:
+            note = f"{each.model} ran on {' + '.join(each.features)}; the paper's figure is for other features."
+            if each.model == "vadhoi" and each.features[1] != "hotr":
+                note += f" Its second stream is {each.features[1]}, not HOTR's interactions."
+            notes.append(note)
+    return list(dict.fromkeys(notes))

@@ -1,0 +1,113 @@
+"""vad-detect, vad-benchmark and vad-demo"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from .. import evaluate, extract, workflows
+from ..core import command
+from ..core.command import RayCommand, create_app, named_files, reporting
+from ..core.errors import VadError
+
+detect_app, benchmark_app, demo_app = create_app(), create_app(), create_app()
+
+
+@detect_app.command()
+def detect(
+    videos: Annotated[list[Path], Argument(help="Video files, or folders to search.")],
+    out: command.ResultsOption,
+    model: Annotated[Path | None, Option(help="A run. [default: the untrained, prompt-based scorer]")] = None,
+    prompt: command.PromptOption = None,
+    threshold: Annotated[float | None, Option(min=0, max=1, help="The score to exceed. [default: 0.5]")] = None,
+    false_alarms_per_hour: Annotated[float | None, Option(help="Set the threshold by this rate instead.")] = None,
+    calibrate: Annotated[
+        Path | None, Option(help="Normal footage to measure that rate on. [default: the run's val videos]")
+    ] = None,
+    smoothing: Annotated[float, Option(min=0, help="Seconds to average scores over.")] = 2.0,
+    gap: Annotated[float, Option(min=0, help="Join events no more than this many seconds apart.")] = 2.0,
+    weights: command.WeightsOption = None,
+    device: command.DeviceOption = "auto",
+    precision: command.PrecisionOption = "auto",
+    decoder: command.DecoderOption = "pyav",
+) -> None:
+    """Find events in any videos. Writes events.csv, scores.csv and report.html."""
+    with reporting():
+        if model and prompt:
+            raise VadError("--prompt is for the untrained scorer, so it cannot go with --model.")
+        if false_alarms_per_hour is not None and threshold is not None:
+            raise VadError("Give --threshold or --false-alarms-per-hour, not both.")
+        if calibrate and false_alarms_per_hour is None:
+            raise VadError("--calibrate needs --false-alarms-per-hour.")
+        rule = {"smoothing": smoothing, "gap": gap} | ({} if threshold is None else {"threshold": threshold})
+        execution, files = extract.Execution(device, precision, decoder), named_files(weights)
+        if model:
+            detector = workflows.Detector.load(model, weights=files, execution=execution)
+        else:
+            detector = workflows.Detector.untrained(prompt or (), weights=files, execution=execution)
+        detector.rule = evaluate.EventRule.parse(rule, "the options")
+        if false_alarms_per_hour is not None:
+            detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")
+        detection = detector.detect(*videos, cache=out / "features")
+        detection.summary.report()
+        report = detection.save(out)
+        detection.print()
+        print(f"Report: {report}")
+    raise Exit(detection.summary.exit_status)
+
+
+@benchmark_app.command(cls=RayCommand)
+def benchmark(
+    dataset: Annotated[str, Argument(help="ucf-crime, xd-violence or shanghaitech.")],
+    root: Annotated[Path, Argument(help="The download, or only its annotation files.")],
+    out: command.ResultsOption,
+    store: Annotated[Path | None, Option(help="A feature store to use and to fill. [default: OUT/store]")] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME[:SET+SET[:STEPS]]", help="May be repeated. [default: the papers']")
+    ] = None,
+    features: Annotated[list[str] | None, Option(help="Backbones or stored sets. [default: the papers']")] = None,
+    seeds: Annotated[int, Option(min=1, help="How many.")] = 3,
+    steps: Annotated[int | None, Option(min=1, help="[default: the papers']")] = None,
+    ablations: Annotated[bool, Option("--ablations", help="Add the papers' ablation tables.")] = False,
+    sweeps: Annotated[bool, Option("--sweeps", help="Add sweeps of learning rate, weight decay and top-k.")] = False,
+    frames: Annotated[Path | None, Option(help="Video lengths, as a table: video,frames.")] = None,
+    crops: Annotated[int | None, Option(help="10, 5 or 1. [default: the papers']")] = None,
+    weights: command.WeightsOption = None,
+    config: command.ConfigOption = None,
+    assignments: command.SetOption = None,
+    device: command.DeviceOption = "auto",
+    precision: command.PrecisionOption = "auto",
+    ray: command.RayOption = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only print the plan, with disk and time estimates.")] = False,
+) -> None:
+    """From a benchmark's download to a table beside the papers' figures. Every stage resumes."""
+    from ..core.records import merge, read_config
+
+    with reporting():
+        settings = merge(read_config(config, assignments or ()), {"training": {"steps": steps}} if steps else {})
+        summary = workflows.run_benchmark(
+            dataset,
+            root,
+            out,
+            workflows.plan_experiments(dataset, model or (), features or (), settings, ablations=ablations, sweeps=sweeps),
+            store=store,
+            seeds=seeds,
+            frames=frames,
+            crops=crops,
+            weights=named_files(weights),
+            execution=extract.Execution(device, precision),
+            ray=ray,
+            dry_run=dry_run,
+        )
+    raise Exit(summary.exit_status)
+
+
+@demo_app.command()
+def demo(
+    out: command.ResultsOption = Path("vad-demo"),
+    weights: command.WeightsOption = None,
+    device: command.DeviceOption = "auto",
+) -> None:
+    """Render a few synthetic scenes, and run every stage on them with the real CLIP weights."""
+    with reporting():
+        print(f"Report: {workflows.run_demo(out, weights=named_files(weights), device=device)}")
