@@ -10,5 +10,6 @@ from .scores import Scores as Scores
 from .scores import read_scores as read_scores
 from .scores import write_scores as write_scores
 from .scoring import ModelScorer as ModelScorer
+from .scoring import score_videos as score_videos
 from .seeds import save_seeds as save_seeds
 from .zero_shot import PromptScorer as PromptScorer

@@ -1,6 +1,6 @@
 """Scoring stored features with a trained model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, refuse_any
+from ..core.progress import Progress
+from ..data_manifests import Video
 from ..runs import Run
 from ..store import Streams
 from .scores import Scores
@@ -27,6 +29,15 @@ class Scorer(Protocol):
         """Refuse features that it cannot score rightly."""
 
     def score(self, streams: Streams, video_id: str) -> Scored: ...
+
+
+def score_videos(scorer: Scorer, streams: Streams, videos: Sequence[Video]) -> dict[str, Scores]:
+    scores = {}
+    with Progress("Scoring", len(videos), "videos") as progress:
+        for video in videos:
+            scores[video.video_id] = scorer.score(streams, video.video_id).scores
+            progress.advance()
+    return scores
 
 
 def sampled_rows(length: int) -> list[int]:

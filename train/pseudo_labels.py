@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..core.errors import VadError, refuse_any
-from ..core.progress import Progress
 from ..core.tables import write_table
 from ..core.timeline import SNIPPET_FRAMES, Timeline
 from ..data_manifests import Video
-from ..evaluate import ModelScorer, Scores, read_scores, refuse_leaks
+from ..evaluate import ModelScorer, Scores, read_scores, refuse_leaks, score_videos
 from ..runs import Run, TrainingSettings
 from ..store import Streams
 from .data import pool_segments
@@ -43,14 +42,10 @@ def teacher_scores(
     assert run.record
     if run.record.training.select != "last":
         raise VadError(f"The teacher {teacher} was selected on held-out videos. Use one trained with --select last.")
-    streams, scorer, scores = Streams(store, run.record.features), ModelScorer(run, device), {}
+    streams, scorer = Streams(store, run.record.features), ModelScorer(run, device)
     scorer.check(streams)
     refuse_leaks(run.record.videos, held_out, streams.inventory(held_out).fingerprints)
-    with Progress("Labelling", len(abnormal), "videos") as progress:
-        for video in abnormal:
-            scores[video.video_id] = scorer.score(streams, video.video_id).scores
-            progress.advance()
-    return scores
+    return score_videos(scorer, streams, abnormal)
 
 
 def label_videos(

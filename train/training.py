@@ -14,7 +14,7 @@ from ..core.files import locked, prepare_folder, sha256
 from ..core.progress import log
 from ..core.versions import versions
 from ..data_manifests import Video, in_split
-from ..evaluate import Evaluator, ModelScorer, Scores, refuse_leaks, write_scores
+from ..evaluate import Evaluator, ModelScorer, refuse_leaks, score_videos, write_scores
 from ..evaluate.metrics import Pool
 from ..models import DEFAULT_MODEL
 from ..runs import Run, RunRecord, TrainingSettings, resolve_settings
@@ -106,7 +106,7 @@ def train_model(
         if data.pseudo_labels is not None:
             write_labels(out, training.ready, data.pseudo_labels)
         if normal := streams.inventory([video for video in in_split(videos, "val") if not video.label]).ready:
-            write_scores(out / CALIBRATION_FILE, _score(run, streams, normal, compute.device))
+            write_scores(out / CALIBRATION_FILE, score_videos(ModelScorer(run, compute.device), streams, normal))
         run.save(out)
         run_folder.tidy(out)
     return run
@@ -136,11 +136,6 @@ def _identity(teacher: Path) -> str:
     return sha256(file)
 
 
-def _score(run: Run, streams: Streams, videos: Sequence[Video], device: torch.device) -> dict[str, Scores]:
-    scorer = ModelScorer(run, device)
-    return {video.video_id: scorer.score(streams, video.video_id).scores for video in videos}
-
-
 class _Judge:
     """Rates the weights on the split that `--select` names."""
 
@@ -155,6 +150,6 @@ class _Judge:
             log.warning("Selecting on the test split makes test figures optimistic. Every output will say so.")
 
     def rate(self, run: Run, device: torch.device) -> float:
-        scores = _score(run, self._streams, self._evaluator.videos, device)
+        scores = score_videos(ModelScorer(run, device), self._streams, self._evaluator.videos)
         areas = Pool(self._evaluator.results(scores)).areas()
         return areas["video_auc"] or 0.0 if (value := areas[self._metric]) is None else value

@@ -1,0 +1,154 @@
+"""From any video to events."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from ..core.device import Compute
+from ..core.errors import VadError, refuse_any
+from ..core.files import prepare_folder
+from ..core.media import find_videos
+from ..core.progress import log, print_table
+from ..core.tables import write_table
+from ..data_manifests import Video
+from ..evaluate import (
+    Event,
+    EventRule,
+    ModelScorer,
+    PromptScorer,
+    Scores,
+    calibrate,
+    find_events,
+    read_scores,
+    refuse_leaks,
+    score_videos,
+    write_scores,
+)
+from ..evaluate.reports.detection import CLIPS_FOLDER, write_detection_report
+from ..evaluate.reports.page import time_of
+from ..extract import Execution, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
+from ..runs import Run
+from ..runs.run import CALIBRATION_FILE
+from ..store import Streams, Summary
+
+EVENT_COLUMNS = ("video", "start_seconds", "end_seconds", "peak_score", "peak_seconds", "start_frame", "end_frame", "guess")
+EVENTS_PRINTED = 20
+
+
+@dataclass(frozen=True)
+class Detection:
+    events: list[Event]
+    """The highest peak first."""
+    scores: dict[str, Scores]
+    """By path, for each video that could be read."""
+    summary: Summary
+    """Its `failed` and `damaged` name the others."""
+    rule: EventRule
+    scorer: str
+
+    def save(self, folder: Path | str) -> Path:
+        """Write `events.csv`, `scores.csv`, `report.html` and its clips, and return the report's path."""
+        folder = prepare_folder(Path(folder))
+        write_table(folder / "events.csv", EVENT_COLUMNS, ([getattr(e, c) for c in EVENT_COLUMNS] for e in self.events))
+        write_scores(folder / "scores.csv", self.scores)
+        write_detection_report(folder / "report.html", self.events, self.scores, self.summary, self.rule, self.scorer)
+        return folder / "report.html"
+
+    def print(self) -> None:
+        rows = [
+            (e.video, time_of(e.start_seconds), time_of(e.end_seconds), f"{e.peak_score:.2f}", e.guess or "")
+            for e in self.events[:EVENTS_PRINTED]
+        ]
+        title = f"{len(self.events):,} events in {len(self.scores):,} videos, by {self.scorer}"
+        print_table(title, ["Video", "Start", "End", "Peak", "Guess"], rows)
+
+
+class Detector:
+    """Make one with `load` or `untrained`. Its networks stay loaded between calls."""
+
+    def __init__(self, scorer: ModelScorer | PromptScorer, targets: Sequence[Target], execution: Execution) -> None:
+        self.rule = EventRule()
+        self._scorer, self._execution = scorer, execution
+        self._run = scorer.run if isinstance(scorer, ModelScorer) else None
+        # Named by recipe, so that one cache serves any number of models.
+        self._streams = [hashlib.sha256(target.recipe.model_dump_json().encode()).hexdigest()[:16] for target in targets]
+        self._targets = list({name: replace(t, name=name) for name, t in zip(self._streams, targets, strict=True)}.values())
+
+    @classmethod
+    def load(cls, run: Path | str, *, weights: WeightFiles | None = None, execution: Execution | None = None) -> Self:
+        """A trained run. Videos are extracted with its own recipes."""
+        loaded, execution = Run.load(run), execution or Execution()
+        if not loaded.record:
+            raise VadError(f"{run} is a published checkpoint, whose features cannot be made here. Use vad-eval.")
+        targets = [target_for("", recipe, weights) for recipe in loaded.record.recipes]
+        return cls(ModelScorer(loaded, Compute.choose(execution.device).device), targets, execution)
+
+    @classmethod
+    def untrained(
+        cls, prompts: Sequence[str] = (), *, weights: WeightFiles | None = None, execution: Execution | None = None
+    ) -> Self:
+        """CLIP's text side, on the built-in descriptions of anomalies and on `prompts`."""
+        targets = plan_targets(["clip"], crops=1, weights=weights)
+        return cls(PromptScorer(prompts, (weights or {}).get("clip")), targets, execution or Execution())
+
+    def calibrate(
+        self, false_alarms_per_hour: float, normal: Path | str | None = None, *, cache: Path | None = None
+    ) -> float:
+        """Set and return the threshold that gives that rate on `normal` footage, or on the run's own."""
+        if normal:
+            with self._features([normal], cache) as (streams, videos, summary):
+                refuse_any("These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in summary.failed.items()])
+                if self._run and self._run.record:
+                    refuse_leaks(self._run.record.videos, videos, streams.inventory(videos).fingerprints)
+                scores = score_videos(self._scorer, streams, videos)
+        elif self._run and self._run.path and (self._run.path / CALIBRATION_FILE).exists():
+            scores = read_scores(self._run.path / CALIBRATION_FILE)
+        else:
+            raise VadError(
+                "There is no held-out normal footage to calibrate on. Give some with --calibrate DIR, "
+                "or train on a manifest that has val videos (vad-manifest folder --val 0.2)."
+            )
+        self.rule = calibrate(scores.values(), false_alarms_per_hour, self.rule)
+        log.info("The threshold for %g false alarms an hour is %.6g.", false_alarms_per_hour, self.rule.threshold)
+        return self.rule.threshold
+
+    def detect(self, *paths: Path | str, cache: Path | None = None) -> Detection:
+        """Events in video files, and in all the videos under folders.
+
+        Features are kept in `cache` if one is given, so that a second look at a video costs almost nothing.
+        """
+        with self._features(paths, cache) as (streams, videos, summary):
+            scores = score_videos(self._scorer, streams, videos)
+            events = [event for name, own in scores.items() for event in find_events(name, own, self.rule)]
+            if isinstance(self._scorer, PromptScorer):
+                for index, event in enumerate(events):
+                    rows = scores[event.video].timeline.seconds.searchsorted([event.start_seconds, event.end_seconds])
+                    events[index] = replace(event, guess=f"possibly {self._scorer.describe(streams, event.video, *rows)}")
+        scorer = f"{self._run.name} ({self._run.selection})" if self._run else "untrained prompts"
+        return Detection(sorted(events, key=lambda event: -event.peak_score), scores, summary, self.rule, scorer)
+
+    @cached_property
+    def _extractor(self) -> Extractor:
+        return Extractor(self._targets, self._execution)
+
+    @contextmanager
+    def _features(self, paths: Sequence[Path | str], cache: Path | None) -> Iterator[tuple[Streams, list[Video], Summary]]:
+        """The store, the videos that could be read into it, and what became of the others."""
+        found = dict.fromkeys(file for path in map(Path, paths) for file in (_search(path) if path.is_dir() else [path]))
+        if not found:
+            raise VadError(f"There are no videos under {', '.join(map(str, paths))}.")
+        videos = [Video(path, str(path)) for path in found]
+        with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
+            summary = extract_features(videos, store, self._targets, self._execution, replace=True, extractor=self._extractor)
+            summary.failed |= {video.video_id: "no such file" for video in videos if not video.path.exists()}
+            yield Streams(store, self._streams), [v for v in videos if v.video_id not in summary.failed], summary
+
+
+def _search(folder: Path) -> list[Path]:
+    """The clips of an earlier report may lie under the folder, and are not footage."""
+    return [path for path in find_videos(folder) if CLIPS_FOLDER not in path.relative_to(folder).parts]
