@@ -17,6 +17,7 @@ CONTAINER_KEYS = ("model_state", "model", "state_dict")
 
 
 def read_checkpoint(path: Path) -> State:
+    content: object
     try:
         if path.suffix == ".safetensors":
             content = safetensors.torch.load_file(path)

@@ -31,12 +31,11 @@ def ray_session(address: str) -> Iterator[Workers]:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name: listen on loopback alone.
     import ray
 
-    local = {"include_dashboard": False} if address == "local" else {}
     try:
         # Without a dashboard, Ray's API server holds only the usage reporter, which asks the cloud providers'
         # metadata services where it runs even when reporting is off. Ray has no switch for that.
         with patch("ray._private.node.Node.start_api_server"):
-            ray.init(address, logging_level=logging.ERROR, **local)
+            ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
     except (ConnectionError, ValueError) as error:
         raise VadError(f"--ray {address}: cannot reach that cluster ({error}).") from None
     try:

@@ -24,9 +24,7 @@ WeightsOption = Annotated[
     list[str] | None, typer.Option(metavar="NAME=FILE", help="A local weights file for a backbone.")
 ]
 ConfigOption = Annotated[Path | None, typer.Option(help="A TOML file with [model] and [training] tables.")]
-SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Override one setting.")
-]
+SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Override one setting.")]
 PromptOption = Annotated[
     list[str] | None, typer.Option(help="Describe an anomaly of your own to the untrained scorer.")
 ]

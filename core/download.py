@@ -38,12 +38,12 @@ class WebFile:
     def _read(self) -> bytearray:
         data = bytearray()
         with urllib.request.urlopen(self.url, timeout=TIMEOUT_SECONDS) as response:
-            size = response.length
-            with Progress("Downloading", (size or 0) / 1e6, "MB") as progress:
+            size = int(response.headers.get("Content-Length", 0))
+            with Progress("Downloading", size / 1e6, "MB") as progress:
                 while chunk := response.read(CHUNK_BYTES):
                     data += chunk
                     progress.advance(len(chunk) / 1e6)
-        if size and len(data) < size:
+        if len(data) < size:
             raise ConnectionError(f"the connection was cut after {len(data):,} of {size:,} bytes")
         return data
 

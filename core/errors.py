@@ -16,6 +16,10 @@ class VideoError(VadError):
     """One video cannot be used; the others can go on."""
 
 
+class DamagedFileError(VadError):
+    """A file that we wrote can no longer be parsed."""
+
+
 def listing(headline: str, items: Sequence[str]) -> str:
     """`headline` over one indented line an item."""
     more = [f"... and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []

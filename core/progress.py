@@ -39,11 +39,7 @@ class Progress:
         self._next_line = FIRST_LINE_SECONDS
         self._live = console.is_terminal and log.isEnabledFor(logging.INFO)
         self._bar = rich.progress.Progress(
-            "{task.description}",
-            rich.progress.BarColumn(),
-            "{task.fields[status]}",
-            console=console,
-            transient=True,
+            "{task.description}", rich.progress.BarColumn(), "{task.fields[status]}", console=console, transient=True
         )
         self._row = self._bar.add_task(task, total=total, status="")
 

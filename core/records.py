@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from .errors import VadError, listing
+from .errors import DamagedFileError, VadError, listing
 from .files import write_text
 
 
@@ -51,7 +51,7 @@ class StoredRecord(Record):
             values = json.loads(path.read_bytes())
             version = int(values.pop("format"))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise VadError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+            raise DamagedFileError(f"{path} is damaged ({error}). Restore it from a copy.") from None
         if version > cls.FORMAT:
             raise VadError(
                 f"{path} has format {version}, newer than this release's {cls.FORMAT}. Upgrade vad-pipeline."

@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -101,14 +102,20 @@ def _unguard(cell: str) -> str:
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
-    yield from csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    """An open quote would swallow all later rows, and the empty one that is added here too."""
+    row: list[str] = []
+    for row in csv.reader(io.StringIO(f"{text}\n\n", newline=""), delimiter=separator, skipinitialspace=True):
+        yield row
+    if row:
+        raise csv.Error("it ends inside a quoted cell")
 
 
 def _find_header(rows: Iterator[list[str]], keys: Collection[str]) -> tuple[int, list[str]] | None:
-    for number, cells in enumerate(islice(rows, HEADER_WITHIN_ROWS), 1):
-        columns = [re.sub(r"[\s\-]+", "_", cell.strip().lower()) for cell in cells]
-        if any(key in columns for key in keys):
-            return number, columns
+    with suppress(csv.Error):  # Quotes need not make sense under the wrong separator.
+        for number, cells in enumerate(islice(rows, HEADER_WITHIN_ROWS), 1):
+            columns = [re.sub(r"[\s\-]+", "_", cell.strip().lower()) for cell in cells]
+            if any(key in columns for key in keys):
+                return number, columns
     return None
 
 

@@ -32,12 +32,8 @@ ZHONG_SPLIT = (
     "2eb51b56b93271f7a140b0d5d406bc1f3c37e275/ShanghaiTech_new_split/"
 )
 SHANGHAITECH_SPLITS = {
-    "train": WebFile(
-        ZHONG_SPLIT + "SH_Train.txt", "ea8a43bc2cf7353d3ac16c0707d48c97571b7d000e83d46b747ba08ce0aa7783"
-    ),
-    "test": WebFile(
-        ZHONG_SPLIT + "SH_Test.txt", "3480f2401cc5659204bcfb317c891554a434a34eda384ae6b34fcee6364565a3"
-    ),
+    "train": WebFile(ZHONG_SPLIT + "SH_Train.txt", "ea8a43bc2cf7353d3ac16c0707d48c97571b7d000e83d46b747ba08ce0aa7783"),
+    "test": WebFile(ZHONG_SPLIT + "SH_Test.txt", "3480f2401cc5659204bcfb317c891554a434a34eda384ae6b34fcee6364565a3"),
 }
 
 

@@ -56,7 +56,9 @@ def main(
                 for path in model
             ]
         else:
-            evaluations = [evaluator.zero_shot(store, features or ["clip"], prompts=prompt or (), weights=named_files(weights))]
+            evaluations = [
+                evaluator.zero_shot(store, features or ["clip"], prompts=prompt or (), weights=named_files(weights))
+            ]
         if len(evaluations) > 1:
             print_metrics(evaluate.save_seeds(evaluations, out))
         else:

@@ -27,11 +27,11 @@ class Curve:
 
     @property
     def recall(self) -> NDArray[np.float64]:
-        return np.divide(self.hits, self.hits[-1])
+        return self.hits / float(self.hits[-1])
 
     @property
     def false_alarm_rate(self) -> NDArray[np.float64]:
-        return np.divide(self.false_alarms, self.false_alarms[-1])
+        return self.false_alarms / float(self.false_alarms[-1])
 
     @property
     def precision(self) -> NDArray[np.float64]:

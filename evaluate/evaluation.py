@@ -63,7 +63,13 @@ class Evaluator:
             raise VadError(f"The manifest has no labelled videos in the split {split!r}. Choose another with --split.")
 
     def run(
-        self, run: "Run", store: Path | str, features: Sequence[str] = (), *, trust_recipe: bool = False, device: str = "auto"
+        self,
+        run: "Run",
+        store: Path | str,
+        features: Sequence[str] = (),
+        *,
+        trust_recipe: bool = False,
+        device: str = "auto",
     ) -> Evaluation:
         """`features` defaults to the sets that the run learnt from."""
         from ..core.device import Compute
@@ -82,7 +88,12 @@ class Evaluator:
         return self._from_store(scorer, streams, record.videos if record else {}, facts, run.log)
 
     def zero_shot(
-        self, store: Path | str, features: Sequence[str] = ("clip",), *, prompts: Sequence[str] = (), weights: "WeightFiles | None" = None
+        self,
+        store: Path | str,
+        features: Sequence[str] = ("clip",),
+        *,
+        prompts: Sequence[str] = (),
+        weights: "WeightFiles | None" = None,
     ) -> Evaluation:
         from .zero_shot import PromptScorer
 

@@ -46,7 +46,7 @@ def smooth(scores: Scores, seconds: float) -> NDArray[np.float64]:
     area = np.append(0, np.cumsum(values * lengths))
     totals = np.interp(ends, edges, area) - np.interp(starts, edges, area)
     means = np.divide(totals, ends - starts, out=values.copy(), where=lengths < seconds)
-    return np.clip(means, values.min(), values.max())
+    return np.asarray(means.clip(values.min(), values.max()))
 
 
 def find_events(name: str, scores: Scores, rule: EventRule) -> list[Event]:
@@ -56,7 +56,9 @@ def find_events(name: str, scores: Scores, rule: EventRule) -> list[Event]:
     for start, end in _spans(smooth(scores, rule.smoothing) > rule.threshold, scores, rule.gap).tolist():
         peak = start + int(scores.values[start:end].argmax())
         when = (seconds[peak] + seconds[peak + 1]) / 2
-        events.append(Event(name, seconds[start], seconds[end], float(scores.values[peak]), when, frames[start], frames[end]))
+        events.append(
+            Event(name, seconds[start], seconds[end], float(scores.values[peak]), when, frames[start], frames[end])
+        )
     return events
 
 
@@ -78,7 +80,8 @@ def calibrate(normal: Collection[Scores], false_alarms_per_hour: float, rule: Ev
     if allowed < 1:
         raise VadError(
             f"Too little normal footage for {false_alarms_per_hour:g} false alarms an hour: there is {clock(seconds)}, "
-            f"and it takes at least {clock(3600 / false_alarms_per_hour)}. Give more with --calibrate, or allow more alarms."
+            f"and it takes at least {clock(3600 / false_alarms_per_hour)}. "
+            "Give more with --calibrate, or allow more alarms."
         )
     if allowed < FEW_ALARMS:
         log.warning("%s of normal footage is little for that rate: the threshold is a rough one.", clock(seconds))
@@ -87,7 +90,10 @@ def calibrate(normal: Collection[Scores], false_alarms_per_hour: float, rule: Ev
     places = np.unique(np.geomspace(1, max(MOST_FLAGGED * len(falling), 1), THRESHOLDS_TRIED).astype(int)) - 1
     threshold = falling[0]
     for lower in falling[places]:
-        if sum(len(_spans(values > lower, each, rule.gap)) for values, each in zip(smoothed, normal, strict=True)) > allowed:
+        if (
+            sum(len(_spans(values > lower, each, rule.gap)) for values, each in zip(smoothed, normal, strict=True))
+            > allowed
+        ):
             break
         threshold = lower
     return rule.model_copy(update={"threshold": float(threshold)})

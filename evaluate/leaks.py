@@ -15,7 +15,7 @@ def refuse_leaks(learnt: Fingerprints, held_out: Sequence[Video], fingerprints: 
     An official benchmark's own duplicates are part of its split, so those are only reported and returned.
     """
     originals = {fingerprint: name for name, each in learnt.items() for fingerprint in each}
-    leaks, official = [], []
+    leaks, official = list[str](), list[str]()
     for video in held_out:
         name = video.video_id
         twin = next((originals[each] for each in fingerprints.get(name, ()) if each in originals), None)

@@ -73,7 +73,11 @@ class Pool:
         return Curve.of_ranks(self._video_ranks, self.labels * counts, (1 - self.labels) * counts)
 
     def areas(self, counts: Any = 1) -> dict[str, float | None]:
-        frames, within, videos = self.frame_curve(counts), self.frame_curve(self.labels * counts), self.video_curve(counts)
+        frames, within, videos = (
+            self.frame_curve(counts),
+            self.frame_curve(self.labels * counts),
+            self.video_curve(counts),
+        )
         return {
             "auc": frames.auc if frames else None,
             "ap": frames.ap if frames else None,
@@ -123,7 +127,9 @@ def bootstrap(pool: Pool) -> dict[str, list[float]]:
     for _ in range(RESAMPLES):
         counts = np.zeros(len(pool.labels))
         for members in (pool.labels == 0, pool.labels == 1):
-            counts[members] = np.bincount(random.integers(members.sum() or 1, size=members.sum()), minlength=members.sum())
+            counts[members] = np.bincount(
+                random.integers(members.sum() or 1, size=members.sum()), minlength=members.sum()
+            )
         draws.append(pool.areas(counts))
     found = {name: [value for draw in draws if (value := draw[name]) is not None] for name in draws[0]}
     return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in found.items() if values}

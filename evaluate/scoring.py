@@ -86,7 +86,8 @@ class ModelScorer:
     def score(self, streams: Streams, video_id: str) -> Scored:
         """The mean over crops of each row's score."""
         timeline, record = streams.timeline(video_id), self.run.record
-        totals, wanted, samples = np.zeros(len(timeline)), sampled_rows(len(timeline)), {}
+        totals, wanted = np.zeros(len(timeline)), sampled_rows(len(timeline))
+        samples: dict[int, NDArray[np.float32]] = {}
         for span, kept in windows(len(timeline), record.training.window if record else None):
             together = max(ROWS_A_BATCH // (span.stop - span.start), 1)
             for first in range(0, streams.crops, together):

@@ -33,7 +33,9 @@ def frame_truth(video: Video, timeline: Timeline, protocol: str = "every-frame")
     abnormal = np.zeros(len(timeline), np.int64)
     for start, end in counted:
         abnormal += np.diff(np.clip(edges, start, max(start, end)))
-    seconds = [(float(a), float(b)) for a, b in np.interp(np.reshape(events, (-1, 2)), timeline.frames, timeline.seconds)]
+    seconds = [
+        (float(a), float(b)) for a, b in np.interp(np.reshape(events, (-1, 2)), timeline.frames, timeline.seconds)
+    ]
     return Truth(abnormal, np.diff(edges) - abnormal, seconds)
 
 
@@ -68,7 +70,9 @@ def _vadhoi(video: Video, timeline: Timeline, events: Intervals) -> tuple[int, I
 def _dtcl(video: Video, timeline: Timeline, events: Intervals) -> tuple[int, Intervals]:
     """UR-DMU's convention: the whole snippets that have features. UCF-Crime's events lose their first frame."""
     snippets = (timeline.frame_count - (video.benchmark == "xd-violence")) // SNIPPET_FRAMES
-    if (np.diff(timeline.frames[:-1]) == SNIPPET_FRAMES).all() and timeline.frames[-1] - timeline.frames[-2] <= 2 * SNIPPET_FRAMES:
+    if (np.diff(timeline.frames[:-1]) == SNIPPET_FRAMES).all() and timeline.frames[-1] - timeline.frames[
+        -2
+    ] <= 2 * SNIPPET_FRAMES:
         snippets = min(snippets, len(timeline))
     shift = int(video.benchmark == "ucf-crime")
     return snippets * SNIPPET_FRAMES, [(start + shift, end) for start, end in events]

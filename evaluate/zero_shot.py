@@ -42,7 +42,9 @@ class PromptScorer:
     def check(self, streams: Streams) -> None:
         if [(recipe.backbone, recipe.weights) for recipe in streams.recipes] != [("clip", self._weights.digest)]:
             found = "; ".join(f"backbone: {recipe.backbone}, weights: {recipe.weights}" for recipe in streams.recipes)
-            raise VadError(f"Prompts need one set of clip features from the weights {self._weights.digest}, not {found}.")
+            raise VadError(
+                f"Prompts need one set of clip features from the weights {self._weights.digest}, not {found}."
+            )
 
     def score(self, streams: Streams, video_id: str) -> Scored:
         logits = self._logits(streams, video_id)

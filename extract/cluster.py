@@ -31,7 +31,10 @@ class Worker:
         try:
             if not self._extractor:
                 # Weights that lie in the caller's cache alone are downloaded again here.
-                here = [t if not t.weights.path or t.weights.path.exists() else target_for(t.name, t.recipe) for t in self._targets]
+                here = [
+                    t if not t.weights.path or t.weights.path.exists() else target_for(t.name, t.recipe)
+                    for t in self._targets
+                ]
                 self._extractor = Extractor(here, self._execution)
             # A worker that died may have finished some of them.
             sets = [FeatureSet(self._store, target.name) for target in self._targets]
@@ -50,7 +53,10 @@ def extract_on_cluster(
     summary, store = Summary(), store.absolute()
     ordered = [replace(job, video=replace(job.video, path=job.video.path.absolute())) for job in jobs]
     ordered.sort(key=lambda job: -job.weight)
-    with ray_session(address) as workers, Progress("Extracting over Ray", sum(j.weight for j in jobs) / 1e6, "MB") as progress:
+    with (
+        ray_session(address) as workers,
+        Progress("Extracting over Ray", sum(j.weight for j in jobs) / 1e6, "MB") as progress,
+    ):
         import ray
 
         def start_worker() -> Any:
@@ -89,7 +95,11 @@ def _shares(longest_first: Sequence[Job], workers: int) -> list[list[Job]]:
     most_bytes = sum(job.weight for job in longest_first) / (8 * workers)
     shares: list[list[Job]] = []
     for job in longest_first:
-        if not shares or len(shares[-1]) == MOST_VIDEOS_AT_ONCE or sum(j.weight for j in [*shares[-1], job]) > most_bytes:
+        if (
+            not shares
+            or len(shares[-1]) == MOST_VIDEOS_AT_ONCE
+            or sum(j.weight for j in [*shares[-1], job]) > most_bytes
+        ):
             shares.append([])
         shares[-1].append(job)
     return shares

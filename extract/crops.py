@@ -94,6 +94,12 @@ def _both_ends(
     whole = layers(frames)
     strips = torch.cat([frames.narrow(dim, size - reach.strip, reach.strip), frames.narrow(dim, start, reach.strip)])
     ending, starting = (maps.flatten(0, 1) for maps in layers(strips).unflatten(0, (groups, 2, -1)).unbind(1))
-    first = [whole.narrow(dim, 0, rows - reach.last), ending.narrow(dim, reach.strip // reach.stride - reach.last, reach.last)]
-    last = [starting.narrow(dim, 0, reach.first), whole.narrow(dim, start // reach.stride + reach.first, rows - reach.first)]
+    first = [
+        whole.narrow(dim, 0, rows - reach.last),
+        ending.narrow(dim, reach.strip // reach.stride - reach.last, reach.last),
+    ]
+    last = [
+        starting.narrow(dim, 0, reach.first),
+        whole.narrow(dim, start // reach.stride + reach.first, rows - reach.first),
+    ]
     return torch.cat([torch.cat(first, dim), torch.cat(last, dim)])

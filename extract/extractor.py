@@ -59,7 +59,10 @@ class Extractor:
                     for name in job.sets:
                         lanes[name].end(job, message)
                 if advice_at and time.monotonic() > advice_at and progress.seconds_left > LONG_JOB_SECONDS:
-                    log.info("About %s left. --crops 1, into a new --name, is up to ten times as fast.", clock(progress.seconds_left))
+                    log.info(
+                        "About %s left. --crops 1, into a new --name, is up to ten times as fast.",
+                        clock(progress.seconds_left),
+                    )
                     advice_at = None
             for lane in lanes.values():
                 lane.flush()

@@ -12,7 +12,9 @@ def view_of(recipe: Recipe) -> View:
     assert recipe.size
     if recipe.crops == (WHOLE_FRAME,):
         return View(recipe.places, recipe.size, recipe.size)
-    return View(recipe.places, *(round(side * recipe.size / CROP_SIDE) for side in (FRAME_HEIGHT, FRAME_WIDTH)))
+    # The margins are even, so that the centre crop is the same from the left and from the right.
+    margins = (2 * round((side - CROP_SIDE) / 2 * recipe.size / CROP_SIDE) for side in (FRAME_HEIGHT, FRAME_WIDTH))
+    return View(recipe.places, *(recipe.size + margin for margin in margins))
 
 
 def window(crop: str, height: int, width: int, size: int) -> tuple[slice, slice]:

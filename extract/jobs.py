@@ -1,6 +1,5 @@
 """Which videos lack which features."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,7 +47,8 @@ def plan_jobs(videos: Sequence[Video], sets: Sequence[FeatureSet], *, replace: b
                 jobs.append(Job(video, fingerprint, lacking))
                 continue
         summary.skipped.add(name)
-        summary.damaged |= {name: entry.damage for entry in stored.values() if entry.damage}
+        if damage := next((entry.damage for entry in stored.values() if entry.damage), None):
+            summary.damaged[name] = damage
     if not replace:
         refuse_any("These videos were stored from another file or at another fps. Pass --replace:", changed)
     return jobs, summary
@@ -59,9 +59,8 @@ def _is_current(entry: Entry, video: Video, fingerprint: str) -> bool:
 
 
 def take_shard(videos: Sequence[Video], shard: str) -> list[Video]:
-    """Share I of N, from 0. It goes by id alone, so shards that start at different times agree."""
+    """Share I of N, from 0. It ignores what is done already, so shards that start at different times agree."""
     index, _, count = shard.partition("/")
     if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
         raise VadError(f"--shard {shard}: write I/N, with I from 0 to N - 1.")
-    digests = (int.from_bytes(hashlib.sha256(video.video_id.encode()).digest()) for video in videos)
-    return [video for video, digest in zip(videos, digests, strict=True) if digest % int(count) == int(index)]
+    return sorted(videos, key=lambda video: video.video_id)[int(index) :: int(count)]

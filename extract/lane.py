@@ -28,6 +28,7 @@ class _Task:
 class Lane:
     def __init__(self, engine: Engine, feature_set: FeatureSet, decoder: str, summary: Summary) -> None:
         self._engine, self._set, self._decoder, self._summary = engine, feature_set, decoder, summary
+        feature_set.require(engine.target.recipe)
         self._tasks: dict[str, _Task] = {}
         self._batch: list[tuple[_Task, NDArray[np.uint8]]] = []
         self._under_way: deque[tuple[list[_Task], Pending]] = deque()
@@ -109,7 +110,8 @@ class Lane:
         else:
             del self._tasks[name]
             self._summary.stored.add(name)
-            self._summary.damaged |= {name: task.end.damage} if task.end.damage else {}
+            if task.end.damage:
+                self._summary.damaged[name] = task.end.damage
         finally:
             if task.writer:
                 task.writer.discard()

@@ -1,5 +1,7 @@
 """Layers over (sequences, time, channels) that several models use."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -22,7 +24,7 @@ class TimeConv(nn.Conv1d):
 
 class TimeBatchNorm(nn.BatchNorm1d):
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x.flatten(0, 1)).unflatten(0, x.shape[:2])
+        return super().forward(x.flatten(0, 1)).view(x.shape)
 
 
 class Dropout(nn.Dropout):
@@ -47,8 +49,8 @@ class Attention(nn.Module):
         self.out = nn.Linear(width, width, bias=bias)
 
     def forward(self, x: Tensor, context: Tensor) -> Tensor:
-        projected = self.query(x), *self.key_value(context).chunk(2, dim=-1)
-        output: Tensor = self.out(attend(*projected, heads=self.heads).flatten(2))
+        key, value = self.key_value(context).chunk(2, dim=-1)
+        output: Tensor = self.out(attend(self.query(x), key, value, self.heads).flatten(2))
         return output
 
 
@@ -56,7 +58,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     """softmax(QKᵀ/√d) V for each head: (sequences, time, heads, channels)."""
     query, key, value = (each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (query, key, value))
     if query.requires_grad and query.is_cpu:  # Training sequences are short, and the fused backward is slow there.
-        return ((query / query.shape[-1] ** 0.5 @ key.mT).softmax(dim=-1) @ value).transpose(1, 2)
+        return ((query / math.sqrt(query.shape[-1]) @ key.mT).softmax(dim=-1) @ value).transpose(1, 2)
     return F.scaled_dot_product_attention(query, key, value).transpose(1, 2)
 
 

@@ -66,7 +66,8 @@ class Rtfm(Model):
         _, abnormal_scores = logits.float().sigmoid().mean(dim=1).chunk(2)
         return {
             "classification": selection.classification_loss(logits, batch.labels),
-            "magnitude": settings.magnitude_weight * magnitude_loss(rows_at(embedding, selection.times), settings.margin),
+            "magnitude": settings.magnitude_weight
+            * magnitude_loss(rows_at(embedding, selection.times), settings.margin),
             "sparsity": settings.sparsity_weight * sparsity_loss(abnormal_scores),
             "smoothness": settings.smoothness_weight * smoothness_loss(abnormal_scores),
         }

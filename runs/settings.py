@@ -55,7 +55,9 @@ class TrainingSettings(Record):
 def resolve_settings(model: str, preset: str | None, config: Mapping[str, Any]) -> tuple[Record, TrainingSettings]:
     """The model's defaults, under its `preset`, under the `model` and `training` tables of `config`."""
     kind = look_up("model", model, MODELS)
-    unknown = [key for key, table in config.items() if key not in ("model", "training") or not isinstance(table, Mapping)]
+    unknown = [
+        key for key, table in config.items() if key not in ("model", "training") or not isinstance(table, Mapping)
+    ]
     refuse_any("Settings go in the tables [model] and [training], unlike:", unknown)
     defaults = next(iter(kind.PRESETS.values()))
     tables = merge(defaults, look_up(f"{model} preset", preset, kind.PRESETS) if preset else {}, config)

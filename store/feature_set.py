@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import VadError, VideoError, refuse_any
+from ..core.errors import DamagedFileError, VadError, VideoError, refuse_any
 from ..core.files import Draft, locked, prepare_folder, write_text
 from ..core.records import StoredRecord
 from ..core.tables import write_table
@@ -54,7 +54,7 @@ class FeatureSet:
     def __init__(self, store: Path | str, name: str) -> None:
         self.name = name
         self.folder = _folder(store, name)
-        if not self.exists(store, name):
+        if not (self.folder / RECIPE_FILE).is_file():
             present = [*Path(store).glob(f"*/{RECIPE_FILE}"), *Path(store).glob(f"*/*/{RECIPE_FILE}")]
             names = ", ".join(sorted(path.parent.relative_to(store).as_posix() for path in present))
             raise VadError(
@@ -64,24 +64,28 @@ class FeatureSet:
         self.recipe = Recipe.load(self.folder / RECIPE_FILE)
 
     @staticmethod
-    def exists(store: Path | str, name: str) -> bool:
-        return (_folder(store, name) / RECIPE_FILE).is_file()
+    def is_started(store: Path | str, name: str) -> bool:
+        """Whether the set holds any features, which is what binds it to its recipe."""
+        return any(_folder(store, name).glob("*.npy"))
 
     @classmethod
     def create(cls, store: Path | str, name: str, recipe: Recipe) -> Self:
-        """Open the set for writing. One that exists must have this recipe."""
+        """Open the set for writing. One that holds any features must have this recipe."""
         folder = prepare_folder(_folder(store, name))
         with locked(folder):
-            if not (folder / RECIPE_FILE).exists():
-                if any(folder.glob("*.npy")):
-                    raise VadError(f"{folder} holds arrays but no {RECIPE_FILE}. Choose another --name.")
+            if not cls.is_started(store, name):
                 recipe.save(folder / RECIPE_FILE)
+            elif not (folder / RECIPE_FILE).exists():
+                raise VadError(f"{folder} holds arrays but no {RECIPE_FILE}. Choose another --name.")
         opened = cls(store, name)
-        refuse_any(
-            f"{folder} was made with another recipe. Choose another --name or store. It has",
-            opened.recipe.differences(recipe),
-        )
+        opened.require(recipe)
         return opened
+
+    def require(self, recipe: Recipe) -> None:
+        refuse_any(
+            f"{self.folder} was made with another recipe. Choose another --name or store. It has",
+            Recipe.load(self.folder / RECIPE_FILE).differences(recipe),
+        )
 
     def array_path(self, video_id: str) -> Path:
         """Readable, and unique even where the file system ignores letter case."""
@@ -91,7 +95,7 @@ class FeatureSet:
     def entry(self, video_id: str) -> Entry | None:
         """None if the video was never stored, or if its files have since been lost or cut short."""
         array = self.array_path(video_id)
-        with suppress(FileNotFoundError, VadError):
+        with suppress(FileNotFoundError, DamagedFileError):
             entry = Entry.load(array.with_suffix(".json"))
             if entry.failure or array.stat().st_size == entry.array_bytes:
                 return entry
@@ -115,12 +119,19 @@ class FeatureSet:
 
     def _index_rows(self) -> Iterator[tuple[Any, ...]]:
         for path in self.folder.glob("*_*.json"):
-            with suppress(FileNotFoundError, VadError):
+            with suppress(FileNotFoundError, DamagedFileError):
                 entry = Entry.load(path)
                 file, extent = "", (0, 0, 0.0)
                 if not entry.failure:
-                    file, extent = f"{path.stem}.npy", (len(entry.frames) - 1, entry.frames[-1], entry.seconds[-1])
-                yield entry.video_id, entry.status, file, *extent, entry.fingerprint, entry.failure or entry.damage or ""
+                    file, extent = (f"{path.stem}.npy", (len(entry.frames) - 1, entry.frames[-1], entry.seconds[-1]))
+                yield (
+                    entry.video_id,
+                    entry.status,
+                    file,
+                    *extent,
+                    entry.fingerprint,
+                    entry.failure or entry.damage or "",
+                )
 
 
 class VideoWriter:
@@ -159,6 +170,7 @@ class VideoWriter:
         self._write_header()
         array = self._set.array_path(self._video_id)
         with locked(self._set.folder):
+            self._set.require(self._set.recipe)  # While the set was empty, another writer could change it.
             # An old entry must not outlive its array: a crash would leave it describing the new one.
             array.with_suffix(".json").unlink(missing_ok=True)
             self._draft.publish(array)

@@ -50,5 +50,11 @@ def tidy(folder: Path) -> None:
 def _differences(path: Path, plan: RunRecord) -> list[str]:
     other = RunRecord.load(path)
     lines = other.training.differences(plan.training)
-    lines += [f"other {name}" for name in ("videos", "labels", "recipes", "model_settings") if getattr(other, name) != getattr(plan, name)]
-    return lines + [line for line in other.differences(plan) if line.startswith(("model:", "seed:", "features:", "teacher:"))]
+    lines += [
+        f"other {name}"
+        for name in ("videos", "labels", "recipes", "model_settings")
+        if getattr(other, name) != getattr(plan, name)
+    ]
+    return lines + [
+        line for line in other.differences(plan) if line.startswith(("model:", "seed:", "features:", "teacher:"))
+    ]

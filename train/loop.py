@@ -30,8 +30,8 @@ DIVERGED = 1000
 class Trainer:
     """Holds all that changes in training. Randomness is drawn anew from the seed at each step, so none is saved."""
 
-    def __init__(self, plan: RunRecord, data: TrainingData, compute: Compute) -> None:
-        self._plan, self._data, self._compute = plan, data, compute
+    def __init__(self, plan: RunRecord, compute: Compute) -> None:
+        self._plan, self._compute = plan, compute
         settings = plan.training
         torch.manual_seed(plan.seed)
         self._model = plan.build_model().to(compute.device)
@@ -46,15 +46,15 @@ class Trainer:
         self.best: State = {}
         self.best_step, self._best_value = 0, -1.0
 
-    def fit(self, checkpoint: Path, judge: Callable[[], float] | None = None) -> None:
+    def fit(self, data: TrainingData, checkpoint: Path, judge: Callable[[], float] | None = None) -> None:
         """Train to the end, from `checkpoint` if there is one. `judge` rates `kept` on a held-out split."""
         if checkpoint.exists():
             self._restore(checkpoint)
             log.info("Resuming at step %d.", self.step)
-        steps, save_at = self._data.steps, time.monotonic() + CHECKPOINT_SECONDS
+        steps, save_at = data.steps, time.monotonic() + CHECKPOINT_SECONDS
         with Progress(f"Training {self._plan.model} on {self._compute}", steps, "steps", self.step) as progress:
             while self.step < steps:
-                batch = self._data.batch(self._plan.seed, self.step, self._compute.device)
+                batch = data.batch(self._plan.seed, self.step, self._compute.device)
                 row = self.take_step(batch)
                 judged = judge and (self.step % self._plan.training.select_every == 0 or self.step == steps)
                 if judge and judged:

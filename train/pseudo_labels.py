@@ -71,7 +71,8 @@ def _on_timeline(video: Video, scores: Scores, timeline: Timeline) -> NDArray[np
     """The teacher's score at the middle of each of the student's rows."""
     if abs(scores.timeline.frame_count - timeline.frame_count) > SNIPPET_FRAMES:
         raise VadError(
-            f"The teacher scores {scores.timeline.frame_count} frames of {video.video_id}, which has {timeline.frame_count}."
+            f"The teacher scores {scores.timeline.frame_count} frames of {video.video_id}, "
+            f"which has {timeline.frame_count}."
         )
     middles = (timeline.frames[:-1] + timeline.frames[1:]) // 2
     return scores.values[np.searchsorted(scores.timeline.frames[1:-1], middles, side="right")]

@@ -51,7 +51,7 @@ def train_model(
     store, out, compute = Path(store), Path(out), Compute.choose(device, precision)
     model_settings, settings = resolve_settings(model, preset, config or {})
     streams = Streams(store, features)
-    training, held_out = _training_videos(videos, streams), [*in_split(videos, "val"), *in_split(videos, "test")]
+    training, held_out = (_training_videos(videos, streams), [*in_split(videos, "val"), *in_split(videos, "test")])
     refuse_leaks(training.fingerprints, held_out, streams.inventory(held_out).fingerprints)
     plan = RunRecord(
         model=model,
@@ -84,17 +84,27 @@ def train_model(
                 # The teacher reads the actions alone, and trains as long as its student if that was set.
                 shared = {"training": {"steps": settings.steps, "all_crops": settings.all_crops}}
                 train_model(
-                    videos, store, features[:1], source, model=TEACHER_MODEL, config=shared, seed=seed,
-                    device=device, precision=precision, overwrite=overwrite,
+                    videos,
+                    store,
+                    features[:1],
+                    source,
+                    model=TEACHER_MODEL,
+                    config=shared,
+                    seed=seed,
+                    device=device,
+                    precision=precision,
+                    overwrite=overwrite,
                 )
             scores = teacher_scores(source, training.ready, held_out, store, compute.device)
             data.pseudo_labels = label_videos(scores, training.ready, streams, segments, settings)
 
-        trainer = Trainer(plan, data, compute)
+        trainer = Trainer(plan, compute)
         made_with = {"device": str(compute), **versions("vad-pipeline", "torch")}
         record = plan.model_copy(update={"kept_step": data.steps, "made_with": made_with})
         run = Run(model, trainer.kept, data.scaling, record, path=out)
-        trainer.fit(out / run_folder.CHECKPOINT_FILE, (lambda: judge.rate(run, compute.device)) if judge else None)
+        trainer.fit(
+            data, out / run_folder.CHECKPOINT_FILE, (lambda: judge.rate(run, compute.device)) if judge else None
+        )
         run = replace(run, log=trainer.log)
 
         run_folder.clear_old_run(out, keep_teacher=needs_teacher)
@@ -119,7 +129,9 @@ def _training_videos(videos: Sequence[Video], streams: Streams) -> Inventory:
         [f"{name}: {cause}" for name, cause in inventory.absent.items()],
     )
     if inventory.failed:
-        log.warning(listing("Skipped, since they failed:", [f"{name}: {why}" for name, why in inventory.failed.items()]))
+        log.warning(
+            listing("Skipped, since they failed:", [f"{name}: {why}" for name, why in inventory.failed.items()])
+        )
     abnormal = sum(video.label == 1 for video in inventory.ready)
     if abnormal in (0, len(inventory.ready)):
         raise VadError(

@@ -89,7 +89,9 @@ def benchmark(
             dataset,
             root,
             out,
-            workflows.plan_experiments(dataset, model or (), features or (), settings, ablations=ablations, sweeps=sweeps),
+            workflows.plan_experiments(
+                dataset, model or (), features or (), settings, ablations=ablations, sweeps=sweeps
+            ),
             store=store,
             seeds=seeds,
             frames=frames,

@@ -36,7 +36,16 @@ from ..runs import Run
 from ..runs.run import CALIBRATION_FILE
 from ..store import Streams, Summary
 
-EVENT_COLUMNS = ("video", "start_seconds", "end_seconds", "peak_score", "peak_seconds", "start_frame", "end_frame", "guess")
+EVENT_COLUMNS = (
+    "video",
+    "start_seconds",
+    "end_seconds",
+    "peak_score",
+    "peak_seconds",
+    "start_frame",
+    "end_frame",
+    "guess",
+)
 EVENTS_PRINTED = 20
 
 
@@ -76,8 +85,12 @@ class Detector:
         self._scorer, self._execution = scorer, execution
         self._run = scorer.run if isinstance(scorer, ModelScorer) else None
         # Named by recipe, so that one cache serves any number of models.
-        self._streams = [hashlib.sha256(target.recipe.model_dump_json().encode()).hexdigest()[:16] for target in targets]
-        self._targets = list({name: replace(t, name=name) for name, t in zip(self._streams, targets, strict=True)}.values())
+        self._streams = [
+            hashlib.sha256(target.recipe.model_dump_json().encode()).hexdigest()[:16] for target in targets
+        ]
+        self._targets = list(
+            {name: replace(t, name=name) for name, t in zip(self._streams, targets, strict=True)}.values()
+        )
 
     @classmethod
     def load(cls, run: Path | str, *, weights: WeightFiles | None = None, execution: Execution | None = None) -> Self:
@@ -102,7 +115,9 @@ class Detector:
         """Set and return the threshold that gives that rate on `normal` footage, or on the run's own."""
         if normal:
             with self._features([normal], cache) as (streams, videos, summary):
-                refuse_any("These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in summary.failed.items()])
+                refuse_any(
+                    "These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in summary.failed.items()]
+                )
                 if self._run and self._run.record:
                     refuse_leaks(self._run.record.videos, videos, streams.inventory(videos).fingerprints)
                 scores = score_videos(self._scorer, streams, videos)
@@ -128,7 +143,9 @@ class Detector:
             if isinstance(self._scorer, PromptScorer):
                 for index, event in enumerate(events):
                     rows = scores[event.video].timeline.seconds.searchsorted([event.start_seconds, event.end_seconds])
-                    events[index] = replace(event, guess=f"possibly {self._scorer.describe(streams, event.video, *rows)}")
+                    events[index] = replace(
+                        event, guess=f"possibly {self._scorer.describe(streams, event.video, *rows)}"
+                    )
         scorer = f"{self._run.name} ({self._run.selection})" if self._run else "untrained prompts"
         return Detection(sorted(events, key=lambda event: -event.peak_score), scores, summary, self.rule, scorer)
 
@@ -137,16 +154,22 @@ class Detector:
         return Extractor(self._targets, self._execution)
 
     @contextmanager
-    def _features(self, paths: Sequence[Path | str], cache: Path | None) -> Iterator[tuple[Streams, list[Video], Summary]]:
+    def _features(
+        self, paths: Sequence[Path | str], cache: Path | None
+    ) -> Iterator[tuple[Streams, list[Video], Summary]]:
         """The store, the videos that could be read into it, and what became of the others."""
-        found = dict.fromkeys(file for path in map(Path, paths) for file in (_search(path) if path.is_dir() else [path]))
+        found = dict.fromkeys(
+            file for path in map(Path, paths) for file in (_search(path) if path.is_dir() else [path])
+        )
         if not found:
             raise VadError(f"There are no videos under {', '.join(map(str, paths))}.")
         videos = [Video(path, str(path)) for path in found]
         with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
-            summary = extract_features(videos, store, self._targets, self._execution, replace=True, extractor=self._extractor)
+            summary = extract_features(
+                videos, store, self._targets, self._execution, replace=True, extractor=self._extractor
+            )
             summary.failed |= {video.video_id: "no such file" for video in videos if not video.path.exists()}
-            yield Streams(store, self._streams), [v for v in videos if v.video_id not in summary.failed], summary
+            yield (Streams(store, self._streams), [v for v in videos if v.video_id not in summary.failed], summary)
 
 
 def _search(folder: Path) -> list[Path]:

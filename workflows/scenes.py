@@ -29,7 +29,10 @@ def _pictures(chance: random.Random, fire: tuple[float, float] | None) -> Iterat
         return f"hsl({chance.randrange(360)},{chance.randrange(20, 70)}%,{lightness}%)"
 
     def movers(count: int, speed: int) -> list[tuple[int, float, str]]:
-        return [(chance.randrange(WIDTH), chance.uniform(0.5, 1) * chance.choice([-speed, speed]), colour(45)) for _ in range(count)]
+        return [
+            (chance.randrange(WIDTH), chance.uniform(0.5, 1) * chance.choice([-speed, speed]), colour(45))
+            for _ in range(count)
+        ]
 
     street = _street(chance, [colour(chance.randrange(35, 70)) for _ in range(5)])
     walkers, cars, hearth = movers(chance.randint(2, 4), 25), movers(2, 80), chance.randrange(60, WIDTH - 60)
@@ -71,5 +74,5 @@ def _draw_fire(draw: ImageDraw.ImageDraw, x: int, chance: random.Random) -> None
         draw.circle((x + chance.uniform(-25, 25), y), chance.uniform(16, 30), f"hsl(0,0%,{chance.randrange(12, 35)}%)")
     for layer, colour in enumerate(FLAMES):
         for _ in range(7):
-            base, height = x + chance.uniform(-1, 1) * (42 - 9 * layer), chance.uniform(0.5, 1) * (105 - 22 * layer)
+            base, height = (x + chance.uniform(-1, 1) * (42 - 9 * layer), chance.uniform(0.5, 1) * (105 - 22 * layer))
             draw.polygon([base - 15, 150, base + chance.uniform(-9, 9), 150 - height, base + 15, 150], colour)

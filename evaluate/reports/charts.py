@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -12,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
-STYLE = {
+STYLE: Any = {
     "font.size": 9,
     "svg.fonttype": "none",
     "svg.hashsalt": "vad",
@@ -30,7 +31,13 @@ class Charts:
     """Data URLs by caption."""
 
     def lines(
-        self, caption: str, across: str, up: str, lines: Mapping[str, tuple[ArrayLike, ArrayLike]], *, unit_square: bool = False
+        self,
+        caption: str,
+        across: str,
+        up: str,
+        lines: Mapping[str, tuple[ArrayLike, ArrayLike]],
+        *,
+        unit_square: bool = False,
     ) -> None:
         if not lines:
             return
@@ -45,12 +52,14 @@ class Charts:
             return
         from sklearn.manifold import TSNE
 
-        placed = TSNE(perplexity=min(30, len(points) // 4), init="random", max_iter=500, random_state=0).fit_transform(points)
+        placed = TSNE(perplexity=min(30, len(points) // 4), init="random", max_iter=500, random_state=0).fit_transform(
+            points
+        )
         parts = np.split(placed, np.cumsum([len(group) for group in groups.values()]))
         with self._axes(caption) as axes:
             for label, part, colour in zip(groups, parts, POINT_COLOURS, strict=False):
                 if len(part):
-                    axes.scatter(*part.T, s=8, color=colour, label=label, linewidths=0)
+                    axes.scatter(part[:, 0], part[:, 1], s=8, color=colour, label=label, linewidths=0)
             axes.set_axis_off()
 
     @contextmanager

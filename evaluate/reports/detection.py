@@ -48,7 +48,11 @@ def write_detection_report(
         rule=rule,
         problems=summary.failed | {name: f"damaged ({cause})" for name, cause in summary.damaged.items()},
         videos=[
-            (name, link(Path(name)) if plays_in_browser(Path(name)) else "", Trace(scores[name], spans[name], rule.threshold))
+            (
+                name,
+                link(Path(name)) if plays_in_browser(Path(name)) else "",
+                Trace(scores[name], spans[name], rule.threshold),
+            )
             for name in names
         ],
         clips=[(clip, names.index(clip.event.video), link(clip.path)) for clip in clips],

@@ -50,7 +50,11 @@ def _peak_in_events(result: Result) -> float:
 
 
 def _draw_curves(charts: Charts, pool: Pool) -> None:
-    found = {"Frames": pool.frame_curve(), "Within abnormal videos": pool.frame_curve(pool.labels), "Videos": pool.video_curve()}
+    found = {
+        "Frames": pool.frame_curve(),
+        "Within abnormal videos": pool.frame_curve(pool.labels),
+        "Videos": pool.video_curve(),
+    }
     curves = {name: curve for name, curve in found.items() if curve}
     roc = {name: (curve.false_alarm_rate, curve.recall) for name, curve in curves.items()}
     charts.lines("ROC", "False-alarm rate", "Recall", roc, unit_square=True)
@@ -64,7 +68,9 @@ def _draw_training(charts: Charts, log: Sequence[dict[str, float]]) -> None:
     for kind, caption in captions.items():
         columns = dict.fromkeys(column for row in log for column in row if column.startswith(f"{kind}."))
         lines = {
-            column.partition(".")[2].replace("_", " "): tuple(np.transpose([(r["step"], r[column]) for r in log if column in r]))
+            column.partition(".")[2].replace("_", " "): tuple(
+                np.transpose([(r["step"], r[column]) for r in log if column in r])
+            )
             for column in columns
         }
         charts.lines(caption, "Step", "", lines)

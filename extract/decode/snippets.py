@@ -55,14 +55,15 @@ class Snipper:
         return (frame.seconds + STAMP_ROUNDING) * self._rate if self._rate else frame.number
 
     def _open(self, window: int, frame: Frame) -> None:
-        start = window * SNIPPET_FRAMES / self._rate if self._rate else frame.seconds
-        number = frame.number
-        if (last := self._last) and frame.number > last.number + 1:
+        first_place, last = window * SNIPPET_FRAMES, self._last
+        number, seconds = frame.number, frame.seconds
+        if last and (steps := frame.number - last.number) > 1:
             # Lost frames lie evenly between their neighbours, and some of them in this window.
-            spacing = (frame.seconds - last.seconds) / (frame.number - last.number)
-            number -= int((frame.seconds + STAMP_ROUNDING - start) / spacing)
+            position = self._position(frame)
+            inside = int((position - first_place) * steps / (position - self._position(last)))
+            number, seconds = number - inside, seconds - inside * (seconds - last.seconds) / steps
         self._frames.append(number)
-        self._seconds.append(start)
+        self._seconds.append(first_place / self._rate if self._rate else seconds)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import math
 import os
 import pickle
 import pkgutil
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,9 +68,9 @@ def decode(request: Request) -> Iterator[Message]:
 
 
 def serve() -> None:
-    with os.fdopen(os.dup(1), "wb") as replies:
+    with os.fdopen(0, "rb") as requests, os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # A library that prints must not write into the replies.
-        while sys.stdin.buffer.peek():
-            for message in decode(pickle.load(sys.stdin.buffer)):
+        while requests.peek():
+            for message in decode(pickle.load(requests)):
                 pickle.dump(message, replies, protocol=5)
                 replies.flush()

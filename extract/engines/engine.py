@@ -80,7 +80,9 @@ class Engine:
     def _try_out(self, sample: Snippets) -> float:
         """Check the precision on real frames, and return the seconds that a snippet takes."""
         if self._guard and self.compute.dtype != torch.float32 and self._cosine(self.runner, sample) < LEAST_COSINE:
-            log.warning("%s loses accuracy in %s, so it runs in float32.", self.target.backbone.name, self.compute.precision)
+            log.warning(
+                "%s loses accuracy in %s, so it runs in float32.", self.target.backbone.name, self.compute.precision
+            )
             self.compute = replace(self.compute, dtype=torch.float32)
             cached = self._cached_graph()
             self._final = cached is not None

@@ -20,7 +20,7 @@ from .runner import Pending, Snippets
 # OpenVINO reports its use as soon as it is imported, unless it fails to import this module.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino
+import openvino  # noqa: E402
 
 PRECISIONS = {"float32": "f32", "bfloat16": "bf16", "float16": "f16"}
 GRAPHS_KEPT = 16

@@ -98,20 +98,16 @@ class GlobalLocal(nn.Module):
             self.cross = Attention(WIDTH, heads=8, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        fused: Tensor
-        match self.fusion:
-            case "local":
-                fused = self.graph(x)
-            case "global":
-                fused = self.attention(x)
-            case "sum":
-                fused = self.attention(x) + self.graph(x)
-            case "product":
-                fused = self.attention(x) * self.graph(x)
-            case "cross-attention":
-                fused = self.cross(self.attention(x), self.graph(x))
-            case "gate":  # Eqs. 10 and 11
-                wide, local = self.attention(x), self.graph(x)
-                gate = self.gate(torch.cat([wide, local], dim=-1)).sigmoid()
-                fused = local + gate * (wide - local)
-        return fused
+        if self.fusion in ("local", "global"):
+            alone: Tensor = self.graph(x) if self.fusion == "local" else self.attention(x)
+            return alone
+        wide: Tensor = self.attention(x)
+        local: Tensor = self.graph(x)
+        if self.fusion == "sum":
+            return wide + local
+        if self.fusion == "product":
+            return wide * local
+        if self.fusion == "cross-attention":
+            return self.cross.forward(wide, local)
+        gate = torch.sigmoid(self.gate(torch.cat([wide, local], dim=-1)))  # Eq. 10
+        return gate * wide + (1 - gate) * local  # Eq. 11

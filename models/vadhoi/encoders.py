@@ -12,7 +12,7 @@ DROPOUT = 0.1
 class AttentionStep(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.attention, self.dropout, self.norm = Attention(WIDTH, HEADS), Dropout(DROPOUT), nn.LayerNorm(WIDTH)
+        self.attention, self.dropout, self.norm = (Attention(WIDTH, HEADS), Dropout(DROPOUT), nn.LayerNorm(WIDTH))
 
     def forward(self, x: Tensor, context: Tensor) -> Tensor:
         output: Tensor = self.norm(x + self.dropout(self.attention(x, context)))

@@ -68,7 +68,9 @@ class Vadhoi(Model):
         streams = settings.action_encoder + settings.hoi_encoder
         crossings = settings.layers if settings.cross_encoder and streams == 2 else 0
         self.cross_encoder = nn.ModuleList(CrossDomainLayer() for _ in range(crossings))
-        self.mlp = nn.Sequential(nn.Linear(streams * WIDTH or widths[0], WIDTH), nn.ReLU(), nn.Linear(WIDTH, JOINT_WIDTH))
+        self.mlp = nn.Sequential(
+            nn.Linear(streams * WIDTH or widths[0], WIDTH), nn.ReLU(), nn.Linear(WIDTH, JOINT_WIDTH)
+        )
         self.temporal = Mtn(JOINT_WIDTH) if settings.temporal == "mtn" else nn.Linear(JOINT_WIDTH, JOINT_WIDTH)
         self.dropout, self.classifier = Dropout(DROPOUT), Classifier(JOINT_WIDTH)
 

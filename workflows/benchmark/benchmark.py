@@ -52,7 +52,9 @@ def run_benchmark(
     store, crops = (store or out / "store").absolute(), crops or DATASETS[dataset].crops
     videos = sorted(benchmark_manifest(dataset, root.absolute(), frames), key=lambda video: video.video_id)
     names = list(dict.fromkeys(name for experiment in experiments for name in experiment.features))
-    stored = {name: FeatureSet(store, name) for name in names if FeatureSet.exists(store, name) or not _is_backbone(name)}
+    stored = {
+        name: FeatureSet(store, name) for name in names if FeatureSet.is_started(store, name) or not _is_backbone(name)
+    }
     recipes = {name: stored[name].recipe if name in stored else _outline(name, crops) for name in names}
     lacking = {name: [v for v in videos if name not in stored or not _has(stored[name], v)] for name in names}
     lacking = {name: each for name, each in lacking.items() if each and recipes[name].backbone}
@@ -87,7 +89,11 @@ def run_benchmark(
     _each(Trial.train_only, teachers, ray)
     results = _each(Trial.measure, trials, ray)
     rows = [Row(each, results[index * seeds : (index + 1) * seeds]) for index, each in enumerate(experiments)]
-    notes = [f"{name} ran on stand-in weights, so its figures mean nothing." for name in names if recipes[name].weights == STAND_IN]
+    notes = [
+        f"{name} ran on stand-in weights, so its figures mean nothing."
+        for name in names
+        if recipes[name].weights == STAND_IN
+    ]
     notes += [f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had."] * bool(teachers)
     notes += [f"{len(summary.failed)} videos could not be read, and were left out of training."] * bool(summary.failed)
     write_results(dataset, rows, notes, out)

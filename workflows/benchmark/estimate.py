@@ -43,7 +43,13 @@ def print_estimate(
         scored = (looks + 2) * crops * (len(test) * segments if pooled else snippets(test))
         # A row costs two operations a weight forwards and four backwards. Scoring is in float32, at a quarter the rate.
         seconds = size * (6 * trained + 8 * scored) / rate
-        stages.append((f"Train {trial.experiment.name}, seed {trial.seed}: {steps:,} steps", 4 * size * (1 + bool(looks)), seconds))
+        stages.append(
+            (
+                f"Train {trial.experiment.name}, seed {trial.seed}: {steps:,} steps",
+                4 * size * (1 + bool(looks)),
+                seconds,
+            )
+        )
     stages.append(("In all", sum(size for _, size, _ in stages), sum(seconds for *_, seconds in stages)))
     rows = [(stage, f"{size / 1e9:,.2f} GB", clock(seconds)) for stage, size, seconds in stages]
     print_table(f"The plan for {dataset}, with rough estimates for {compute}", ["Stage", "Disk", "Time"], rows)

@@ -36,7 +36,12 @@ class Ablation(NamedTuple):
     table: str = "model"
 
 
-_NO_MFP, _NO_AGLF, _NO_HARD, _CLASSIFIER = {"multi_scale": False}, {"fusion": "global"}, {"hard_weight": 0}, {"miner": "classifier"}
+_NO_MFP, _NO_AGLF, _NO_HARD, _CLASSIFIER = (
+    {"multi_scale": False},
+    {"fusion": "global"},
+    {"hard_weight": 0},
+    {"miner": "classifier"},
+)
 ABLATIONS = {
     "dtcl": [
         # Table 4. Its rows without a miner are UR-DMU's single triplet.

@@ -40,7 +40,13 @@ def write_results(dataset: str, rows: Sequence[Row], notes: Sequence[str], out: 
     exact, shown = [], []
     for row in rows:
         experiment, figures = row.experiment, [row.figure(*column) for column in columns.values()]
-        known = [experiment.model, " + ".join(experiment.features), experiment.variant, row.seeds[0]["steps"], len(row.seeds)]
+        known = [
+            experiment.model,
+            " + ".join(experiment.features),
+            experiment.variant,
+            row.seeds[0]["steps"],
+            len(row.seeds),
+        ]
         exact.append([*known, *(value for figure in figures for value in figure), experiment.paper])
         shown.append([*map(str, known), *(_per_cent(*figure) for figure in [*figures, (experiment.paper, None)])])
     names = [f"{rule}_{name}{suffix}" for rule, name in columns.values() for suffix in ("", "_std")]

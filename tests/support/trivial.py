@@ -1,0 +1,60 @@
+"""Backbones that cost nothing, so that tests of memory, crashes and scale take seconds."""
+
+import os
+import time
+from pathlib import Path
+
+import torch.nn.functional as F
+from torch import nn
+
+from vad.extract import BACKBONES, Backbone
+
+
+class Colours(nn.Module):
+    """The mean colour of each quarter of the picture."""
+
+    def forward(self, pictures):
+        pictures = pictures.mean(dim=2) if pictures.ndim == 5 else pictures
+        return F.adaptive_avg_pool2d(pictures, 2).flatten(1)
+
+
+class Slow(Colours):
+    def forward(self, pictures):
+        time.sleep(0.01)
+        return super().forward(pictures)
+
+
+class Mortal(Colours):
+    """Kills its process in mid-video, the first time that any process gets there."""
+
+    calls = 0
+
+    def forward(self, pictures):
+        self.calls += 1
+        if self.calls == 7 and (flag := Path(os.environ["VAD_TEST_DEATH_FLAG"])).exists():
+            flag.unlink()
+            os.kill(os.getpid(), 9)
+        return super().forward(pictures)
+
+
+class Weighted(Colours):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(12, 12)
+
+    def forward(self, pictures):
+        return self.linear(super().forward(pictures))
+
+
+def build(backbone, state):
+    from vad.core.checkpoints import load_strictly
+
+    network = {"slow": Slow, "mortal": Mortal, "weighted": Weighted}.get(backbone.name, Colours)()
+    if state:
+        load_strictly(network, state)
+    return network
+
+
+for name in ("trivial", "trivial-video", "slow", "mortal", "weighted"):
+    places = tuple(range(16)) if name == "trivial-video" else None
+    BACKBONES[name] = Backbone(name, f"{__name__}:build", width=12, weights=None, size=56, places=places)

@@ -1,0 +1,75 @@
+"""Videos whose frames say which they are."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+COLOURS = np.array([[200, 40, 40], [40, 200, 40], [40, 40, 200], [32, 32, 32]], np.uint8)
+
+
+def numbered(index, width=160, height=120):
+    """The index in binary over four known colours, over noise that gives damage something to hit."""
+    picture = np.random.default_rng(index).integers(0, 255, (height, width, 3), np.uint8)
+    columns = np.arange(width)
+    picture[: height // 3] = (255 * (index >> (columns * 8 // width) & 1))[:, None]
+    picture[height // 3 : 5 * height // 6] = COLOURS[columns * 4 // width]
+    return picture
+
+
+def number_of(picture):
+    height, width, _ = picture.shape
+    return sum(int(picture[height // 6, (2 * bit + 1) * width // 16].mean() > 128) << bit for bit in range(8))
+
+
+def colour_error(picture):
+    height, width, _ = picture.shape
+    return np.abs(picture[height // 2, width // 8 :: width // 4][:4].astype(int) - COLOURS).max()
+
+
+def write_video(
+    path,
+    pictures,
+    fps=30,
+    *,
+    codec="libx264",
+    times=None,
+    pixels="yuv420p",
+    options=None,
+    muxer=None,
+    prepare=None,
+    **colour,
+):
+    """`times` are in seconds. `colour` goes to the conversion from RGB."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tick = Fraction(1, 1000) if times is not None else 1 / Fraction(fps)
+    with av.open(str(path), "w", options=muxer) as container:
+        stream = container.add_stream(codec, rate=Fraction(fps), options=options or {})
+        stream.pix_fmt, stream.codec_context.time_base = pixels, tick
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24").reformat(
+                format=pixels, **colour
+            )
+            if index == 0:
+                stream.height, stream.width = picture.shape[:2]
+                if prepare:
+                    prepare(stream)
+            frame.pts, frame.time_base = index if times is None else round(times[index] * 1000), tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_numbered(path, frames=60, fps=30, **options):
+    return write_video(path, map(numbered, range(frames)), fps, **options)
+
+
+def write_scene(path, seed, event=None, *, seconds=6, fps=30, times=None, **options):
+    """A still grey scene that turns red during `event`, in seconds from its first frame."""
+    random = np.random.default_rng(seed)
+    calm = (random.integers(90, 150) + random.integers(-9, 9, (48, 64, 3))).astype(np.uint8)
+    alarm = calm.copy()
+    alarm[:24] = (230, 30, 30)
+    moments = np.arange(round(seconds * fps)) / fps if times is None else np.subtract(times, times[0])
+    pictures = (alarm if event and event[0] <= moment < event[1] else calm for moment in moments)
+    return write_video(path, pictures, fps, times=times, **options)
