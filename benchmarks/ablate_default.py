@@ -1,6 +1,6 @@
 """The default model without each of its parts, on held-out training videos. The test split is never read.
 
-python benchmarks/ablate_default.py ucf.csv STORE rgb flow --glances GLANCES.csv --duplicates PAIRS.csv
+python benchmarks/ablate_default.py ucf.csv STORE rgb --glances GLANCES.csv --duplicates PAIRS.csv
 python benchmarks/ablate_default.py clips.csv STORE clip
 """
 
@@ -8,6 +8,7 @@ import argparse
 import csv
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +21,13 @@ from vad.data_manifests import in_split, read_manifest
 from vad.store import Streams
 from vad.train import train_model
 
-PARTS = ["contrast_weight", "change_weight", "separate_streams", "channel_dropout"]
-VARIANTS = {
-    "default": {},
-    **{f"{part} = 0": {"model": {part: 0}} for part in [*PARTS, "context_radius", "pooling_radius"]},
-    "average = 0": {"training": {"average": 0}},
-}
-MOST_FRAMES = 8000
-"""A video weighs no more than this, so that a few of several hours do not decide a figure."""
+PARTS = ["contrast_weight", "change_weight", "channel_dropout", "context", "pooling_radius"]
+VARIANTS = {"default": {}, **{f"{part} = 0": {"model": {part: 0}} for part in PARTS}}
+VARIANTS["average = 0"] = {"training": {"average": 0}}
+MOST_FRAMES = 30_000, 10_000
+"""The most that a normal and an abnormal video weigh, so that a few of several hours decide no figure."""
+SAME_EVENT = 6
+"""Glances at most this many segments apart are joined into one event."""
 
 
 def read_rows(path):
@@ -47,13 +47,13 @@ def grouped_folds(videos):
 
 
 def glance_aucs(scores, glances):
-    """Segments with a glance, against those of normal videos and against the rest of abnormal videos."""
+    """Events' segments, against those of normal videos and against the rest of abnormal videos."""
     columns = []
     for video, score in scores.items():
-        marked = [frame * len(score) // video.frames for frame in glances.get(video.path.stem, [])]
-        hit, frames = np.isin(range(len(score)), marked), min(video.frames, MOST_FRAMES)
-        # A long video's segments hold more frames, but its events fill a smaller share of them.
-        columns.append([hit, score, np.where(hit, frames**0.5, frames), np.full(len(score), video.label)])
+        marked = sorted(frame * len(score) // video.frames for frame in glances.get(video.path.stem, []))
+        marked += [at for a, b in pairwise(marked) if b - a <= SAME_EVENT for at in range(a, b)]
+        hit, weight = np.isin(range(len(score)), marked), min(video.frames, MOST_FRAMES[video.label])
+        columns.append(np.broadcast_arrays(hit, score, weight, video.label))
     hit, score, weight, label = np.concatenate(columns, axis=1)
     pools = (hit == 1) | (label == 0), label == 1
     return [roc_auc_score(hit[pool], score[pool], sample_weight=weight[pool]) for pool in pools]
@@ -74,9 +74,7 @@ def spliced(clips):
 
 @torch.inference_mode()
 def score_joined(run, streams, videos):
-    crops = [
-        np.concatenate([streams.read(v.video_id, crop) for v in videos]) for crop in range(streams.crops)
-    ]
+    crops = [np.concatenate([streams.read(v.video_id, crop) for v in videos]) for crop in range(streams.crops)]
     logits = run.model(run.scaling(torch.from_numpy(np.stack(crops)))).logits
     return logits.double().sigmoid().mean(dim=0).numpy()
 
@@ -101,9 +99,7 @@ def main():
     parser.add_argument("store", type=Path)
     parser.add_argument("features", nargs="+")
     parser.add_argument("--glances", type=Path, help="UCF-Crime only: a CSV of video-id,glance")
-    parser.add_argument(
-        "--duplicates", type=Path, help="with --glances: a CSV of file names, columns a and b"
-    )
+    parser.add_argument("--duplicates", type=Path, help="with --glances: a CSV of file names, columns a and b")
     args, glances = parser.parse_args(), {}
     if bool(args.glances) != bool(args.duplicates):
         parser.error("give --glances and --duplicates together")
@@ -115,7 +111,7 @@ def main():
         [name, *(f"{value:.3f}" for value in measure(videos, folds, args, config, glances))]
         for name, config in VARIANTS.items()
     ]
-    columns = ["Glance, normal", "Glance, abnormal"] if glances else ["Spliced frame AUC"]
+    columns = ["Against normal videos", "Within abnormal videos"] if glances else ["Spliced frame AUC"]
     print_table("Held-out training videos", ["Variant", "Video AUC", *columns], rows)
 
 
