@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Self
@@ -14,7 +15,9 @@ from rich.text import Text
 log = logging.getLogger("vad")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-FIRST_LINE_SECONDS = 5
+READINGS_KEPT = 600
+"""Taken at most once a second."""
+READINGS_BEFORE_A_LINE = 5
 LINE_SECONDS = 30
 
 
@@ -34,9 +37,9 @@ class Progress:
 
     def __init__(self, task: str, total: float, unit: str, done: float = 0) -> None:
         self.task, self.total, self.unit = task, total, unit
-        self.done = self._done_before = done
-        self._start = time.monotonic()
-        self._next_line = FIRST_LINE_SECONDS
+        self.done = done
+        self._readings = deque([(time.monotonic(), done)], maxlen=READINGS_KEPT)
+        self._next_line = 0.0
         self._live = console.is_terminal and log.isEnabledFor(logging.INFO)
         self._bar = rich.progress.Progress(
             "{task.description}", rich.progress.BarColumn(), "{task.fields[status]}", console=console, transient=True
@@ -53,12 +56,10 @@ class Progress:
             self._bar.stop()
 
     @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self._start
-
-    @property
     def rate(self) -> float:
-        return (self.done - self._done_before) / self.elapsed
+        """Over the later half of the readings, which leaves out loading and compiling."""
+        then, done_then = self._readings[(len(self._readings) - 1) // 2]
+        return (self.done - done_then) / max(time.monotonic() - then, 1e-3)
 
     @property
     def seconds_left(self) -> float:
@@ -66,10 +67,12 @@ class Progress:
 
     def advance(self, amount: float = 1) -> None:
         self.done += amount
+        if (now := time.monotonic()) > self._readings[-1][0] + 1:
+            self._readings.append((now, self.done))
         if self._live:
             self._bar.update(self._row, completed=self.done, total=self.total, status=self._status())
-        elif self.elapsed > self._next_line:
-            self._next_line = int(self.elapsed) + LINE_SECONDS
+        elif len(self._readings) >= READINGS_BEFORE_A_LINE and now > self._next_line:
+            self._next_line = now + LINE_SECONDS
             log.info("%s: %s", self.task, self._status())
 
     def _status(self) -> str:

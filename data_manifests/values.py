@@ -18,6 +18,7 @@ SPLITS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 MOST_FRAMES = 10**9
+DECIMAL = r"\d+(?:\.\d+)?(?:[eE][+-]?\d+)?"
 
 
 def parse_label(text: str) -> int:
@@ -33,9 +34,12 @@ def parse_split(text: str) -> str:
 
 
 def parse_frame(text: str) -> int:
-    match = re.fullmatch(r"(\d+)(?:[.,]00?)?", text)
+    if re.fullmatch(r"\d{1,3}[.,]000", text):
+        raise ValueError("the mark is ambiguous: it could start decimals or thousands; leave it out")
+    grouped = re.fullmatch(r"[1-9]\d{0,2}(?:[.,\s]\d{3})+", text)
+    match = re.fullmatch(r"(\d+)(?:[.,]0+)?", re.sub(r"\D", "", text) if grouped else text)
     if not match or int(match[1]) > MOST_FRAMES:
-        raise ValueError(f"write a whole number of frames up to {MOST_FRAMES}, with no thousands separator")
+        raise ValueError(f"write a whole number of frames in plain digits, up to {MOST_FRAMES}")
     return int(match[1])
 
 
@@ -46,7 +50,7 @@ def parse_length(text: str) -> int:
 
 
 def parse_fps(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)(?:/([1-9]\d*))?", text.replace(",", "."))
+    match = re.fullmatch(rf"({DECIMAL})(?:/([1-9]\d*))?", text.replace(",", "."))
     if not match or not 0 < (fps := float(match[1]) / int(match[2] or 1)) <= 1000:
         raise ValueError("write frames a second, above 0 and up to 1000")
     return fps
@@ -58,7 +62,7 @@ def parse_seconds(text: str, *, decimal_comma: bool = False) -> float:
         raise ValueError("the comma is ambiguous: it could mark decimals or thousands; use a decimal point")
     if re.search(r"[ap]\.?m\.?$", text, re.IGNORECASE):
         raise ValueError("a time of day is ambiguous; write seconds from the start of the video")
-    match = re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:\.\d+)?) ?s?", text.replace(",", "."))
+    match = re.fullmatch(rf"(?:(?:(\d+):)?(\d+):)?({DECIMAL}) ?s?", text.replace(",", "."))
     if match:
         hours, minutes, seconds = (float(part or 0) for part in match.groups())
         total = 3600 * hours + 60 * minutes + seconds

@@ -41,7 +41,7 @@ class Rtfm(Model):
         "default": {
             "training": {
                 **{"segments": 32, "batch": 32, "learning_rate": 1e-3, "weight_decay": 5e-3},
-                **{"passes": 20, "max_steps": 1500},
+                **{"passes": 10, "min_steps": 200, "max_steps": 1500},
             }
         },
         "paper": {

@@ -30,7 +30,7 @@ class Dtcl(Model):
         "released": {
             "training": {
                 **{"segments": 200, "batch": 64, "learning_rate": 1e-4, "weight_decay": 5e-5},
-                **{"passes": 25, "max_steps": 3000},
+                **{"passes": 10, "min_steps": 100, "max_steps": 3000},
             }
         },
         "authors": {"training": AUTHORS_TRAINING},

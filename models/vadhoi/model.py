@@ -30,9 +30,10 @@ class VadhoiSettings(Record):
     temporal: Literal["mtn", "linear"] = "mtn"
     top_k: PositiveInt = 3
 
-    contrastive_weight: NonNegativeFloat = 1e-3
-    inter_share: NonNegativeFloat = 1e-3
-    """Of that weight, for the term across classes, which starts near the margin squared. Both are MGFN's."""
+    contrastive_weight: NonNegativeFloat = 1e-5
+    """The paper's value is not in its text. At MGFN's 1e-3 the term drowns the classification loss."""
+    inter_share: NonNegativeFloat = 0.1
+    """Of that weight, for the term across classes, which starts near the margin squared."""
     margin: NonNegativeFloat = 200.0
     focal_weight: NonNegativeFloat = 1.0
     focal_alpha: Annotated[float, Field(ge=0, le=1)] = 0.25
@@ -47,7 +48,7 @@ class Vadhoi(Model):
         "default": {
             "training": {
                 **{"segments": 32, "batch": 32, "learning_rate": 1e-4, "weight_decay": 5e-4},
-                **{"passes": 20, "max_steps": 1500},
+                **{"passes": 5, "min_steps": 150, "max_steps": 1500},
             }
         },
         "paper": {

@@ -22,6 +22,7 @@ SAVED = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n").encode(),
     "title": f"Site A, spring\n\n{CLEAN}".encode(),
     "own column": CLEAN.replace("\n", ",note\n").encode(),
+    "exponents": CLEAN.replace("25", "2.5E+01").encode(),
     "clock times": CLEAN.replace("1.5-3", "0:01.5–0:00:03").encode(),
 }
 
@@ -66,6 +67,11 @@ def test_what_is_written_reads_back_and_edits_are_not_overwritten(tmp_path):
         write_manifest(videos[:1], tmp_path / "m.csv")
 
 
+@pytest.mark.parametrize("text", ["13699", "13699.0", "13,699", "13.699", "13\xa0699"])
+def test_frame_counts_as_spreadsheets_show_them(text):
+    assert values.parse_frame(text) == 13699
+
+
 def test_ids_come_from_the_whole_path(tmp_path):
     assert [v.video_id for v in read(tmp_path, "path\ncam2/001.mp4\n./cam1/001.mp4")] == [
         "cam1/001.mp4",
@@ -97,7 +103,7 @@ def test_all_bad_rows_are_reported_in_one_pass(tmp_path):
         ("path,lable\na,1", "rename it to 'label'"),
         ("path,label,Label\na,1,0", "repeats columns"),
         ('path,anomaly_seconds\na,"1,200-1,300"', "ambiguous"),
-        ("path,frames\na,1.200", "thousands"),
+        ("path,frames\na,15.000", "ambiguous"),
         ("file,label\na,1", "no header row"),
         ("path\n", "no videos"),
     ],
