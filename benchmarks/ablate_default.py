@@ -22,8 +22,12 @@ from vad.store import Streams
 from vad.train import train_model
 
 PARTS = ["contrast_weight", "change_weight", "channel_dropout", "context", "pooling_radius"]
-VARIANTS = {"default": {}, **{f"{part} = 0": {"model": {part: 0}} for part in PARTS}}
-VARIANTS["average = 0"] = {"training": {"average": 0}}
+VARIANTS = {
+    "default": {},
+    "one member": {"model": {"members": 1}},
+    **{f"one member, {part} = 0": {"model": {"members": 1, part: 0}} for part in PARTS},
+    "one member, average = 0": {"model": {"members": 1}, "training": {"average": 0}},
+}
 MOST_FRAMES = 30_000, 10_000
 """The most that a normal and an abnormal video weigh, so that a few of several hours decide no figure."""
 SAME_EVENT = 6

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..core.errors import VadError, look_up, refuse_any
+from ..core.errors import VadError, refuse_any
 from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES
 from ..store import Recipe
-from ..store.recipe import CROP_SETS
+from ..store.recipe import named_crops
 from .backbones.registry import Backbone, find_backbone
 from .backbones.weights import Weights, resolve_weights
 
@@ -43,7 +43,7 @@ def plan_targets(
     if not backbones or len(set(names)) != len(backbones) or len(names) != len(backbones):
         raise VadError("Give each --backbone once, and either no --name or a different one for each.")
     refuse_any("--weights names a backbone that is not in use:", sorted(set(weights) - set(backbones)))
-    crop_names = look_up("number of crops", str(crops), {str(count): each for count, each in CROP_SETS.items()})
+    crop_names = named_crops(crops)
     if fps != "native" and not 0.1 <= fps <= 1000:
         raise VadError(f"--fps {fps}: give a rate from 0.1 to 1000, or native.")
     if not 1 <= frames_per_snippet <= SNIPPET_FRAMES:

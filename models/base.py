@@ -8,6 +8,9 @@ from torch import Tensor, nn
 
 from ..core.records import Record
 
+Presets = dict[str, dict[str, dict[str, Any]]]
+"""Named `model` and `training` tables. The first holds the defaults, and the others are laid over it."""
+
 
 class Output(NamedTuple):
     logits: Tensor
@@ -31,8 +34,7 @@ class Model(nn.Module, ABC):
     """Built as `cls(widths, settings)`. Its input is the feature sets' channels side by side."""
 
     Settings: ClassVar[type[Record]]
-    PRESETS: ClassVar[dict[str, dict[str, dict[str, Any]]]]
-    """Named `model` and `training` tables. The first holds the defaults, and the others are laid over it."""
+    PRESETS: ClassVar[Presets]
 
     def __init__(self, widths: Sequence[int], settings: Record) -> None:
         super().__init__()

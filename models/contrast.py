@@ -7,7 +7,7 @@ The first head is its teacher. `docs/default-model.md` has the measurements behi
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from ..core.records import Record
-from .base import Batch, Model, Output
+from .base import Batch, Model, Output, Presets
 
 SEGMENTS = 32
 """Training videos are pooled to this many, and time scales are stated in them."""
@@ -28,6 +28,8 @@ TOP_SHARE = 1 / 8
 class ContrastSettings(Record):
     hidden: PositiveInt = 64
     """The width of each head."""
+    members: PositiveInt = 4
+    """Independent sets of heads, whose opinions are averaged so that the seed matters less."""
     separate_streams: bool = True
     """A pair of heads for each feature set, so that none leans on another. Off, one pair reads them all."""
     channel_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
@@ -91,15 +93,15 @@ class Head(nn.Module):
 
 class Opinions(NamedTuple):
     appearance: Tensor
-    """(sequences, time, streams): the logit that this looks abnormal."""
+    """(sequences, time, heads): the logit that this looks abnormal."""
     contrast: Tensor
-    """(sequences, time, streams): how much more so than its background."""
+    """(sequences, time, heads): how much more so than its background."""
     embedding: Tensor
 
 
 class Contrast(Model):
     Settings = ContrastSettings
-    PRESETS: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+    PRESETS: ClassVar[Presets] = {
         "default": {
             "training": {
                 "segments": SEGMENTS,
@@ -119,8 +121,9 @@ class Contrast(Model):
         super().__init__(widths, settings)
         self.settings = settings
         self.widths = list(widths) if settings.separate_streams else [sum(widths)]
-        self.appearance = nn.ModuleList(Head(width, settings.hidden) for width in self.widths)
-        self.contrast = nn.ModuleList(Head(width, settings.hidden, settings.background_radius) for width in self.widths)
+        inputs = self.widths * settings.members
+        self.appearance = nn.ModuleList(Head(width, settings.hidden) for width in inputs)
+        self.contrast = nn.ModuleList(Head(width, settings.hidden, settings.background_radius) for width in inputs)
 
     def forward(self, features: Tensor) -> Output:
         appearance, contrast, embedding = self._opinions(features)
@@ -144,9 +147,10 @@ class Contrast(Model):
         appearance, contrast, _ = self._opinions(features)
         top = appearance.topk(math.ceil(TOP_SHARE * features.shape[1]), dim=1).values.mean(dim=1)
         labels = batch.labels.repeat_interleave(batch.features.shape[1])[:, None].expand_as(top)
+        members = self.settings.members  # Each learns as it would alone, against the same weight decay.
         return {
-            "appearance": F.binary_cross_entropy_with_logits(top, labels),
-            "contrast": self._contrast_loss(contrast, appearance.detach(), features),
+            "appearance": members * F.binary_cross_entropy_with_logits(top, labels),
+            "contrast": members * self._contrast_loss(contrast, appearance.detach(), features),
         }
 
     def _contrast_loss(self, contrast: Tensor, appearance: Tensor, features: Tensor) -> Tensor:
@@ -157,16 +161,15 @@ class Contrast(Model):
         """
         streams = features.chunk(2)[1].split(self.widths, dim=-1)
         changes = torch.stack([change(stream) for stream in streams], dim=-1)
-        hints = (appearance.chunk(2)[1] / 2 + self.settings.change_weight * changes).mean(dim=-1, keepdim=True)
+        hints = appearance.chunk(2)[1].mean(-1, True) / 2 + self.settings.change_weight * changes.mean(-1, True)
         target = hints - moving_mean(hints, self.settings.background_radius)
         normal, abnormal = contrast.chunk(2)
         return (normal.square() + (abnormal - target).square()).mean() / 2
 
     def _opinions(self, features: Tensor) -> Opinions:
         radius = self._pooling_radius(features)
-        # One mask for a whole sequence: a mask that flickered would itself be contrast.
-        mask = F.dropout(torch.ones_like(features[:, :1]), self.settings.channel_dropout, self.training)
-        streams = (features * mask if self.training else features).split(self.widths, dim=-1)
+        members = (self._drop_channels(features) for _ in range(self.settings.members))
+        streams = [stream for member in members for stream in member.split(self.widths, dim=-1)]
         appearance = [head(stream, radius) for head, stream in zip(self.appearance, streams, strict=True)]
         contrast = [head(stream, radius) for head, stream in zip(self.contrast, streams, strict=True)]
         return Opinions(
@@ -174,6 +177,12 @@ class Contrast(Model):
             torch.stack([each.logits for each in contrast], dim=-1),
             torch.cat([each.embedding for each in appearance + contrast], dim=-1),
         )
+
+    def _drop_channels(self, features: Tensor) -> Tensor:
+        """One mask for a whole sequence: a mask that flickered would itself be contrast."""
+        if not self.training:
+            return features
+        return features * F.dropout(torch.ones_like(features[:, :1]), self.settings.channel_dropout)
 
     def _pooling_radius(self, features: Tensor) -> int:
         """Snippets are noisier than the segments that training saw, so they are pooled to resemble them."""

@@ -1,14 +1,14 @@
 """RTFM (Tian et al., 2021): the baseline, and VADHOI's default teacher."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from ..core.records import Record
-from .base import Batch, Model, Output
+from .base import Batch, Model, Output, Presets
 from .layers import Dropout, rows_at
 from .losses import smoothness_loss, sparsity_loss
 from .mtn import DROPOUT, Classifier, Mtn, Selection
@@ -37,11 +37,16 @@ def magnitude_loss(selected: Tensor, margin: float) -> Tensor:
 
 class Rtfm(Model):
     Settings = RtfmSettings
-    PRESETS: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+    PRESETS: ClassVar[Presets] = {
         "default": {
             "training": {
-                **{"segments": 32, "batch": 32, "learning_rate": 1e-3, "weight_decay": 5e-3},
-                **{"passes": 10, "min_steps": 200, "max_steps": 1500},
+                "segments": 32,
+                "batch": 32,
+                "learning_rate": 1e-3,
+                "weight_decay": 5e-3,
+                "passes": 10,
+                "min_steps": 200,
+                "max_steps": 1500,
             }
         },
         "paper": {

@@ -123,7 +123,7 @@ class FeatureSet:
                 entry = Entry.load(path)
                 file, extent = "", (0, 0, 0.0)
                 if not entry.failure:
-                    file, extent = (f"{path.stem}.npy", (len(entry.frames) - 1, entry.frames[-1], entry.seconds[-1]))
+                    file, extent = f"{path.stem}.npy", (len(entry.frames) - 1, entry.frames[-1], entry.seconds[-1])
                 yield (
                     entry.video_id,
                     entry.status,

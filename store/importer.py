@@ -46,7 +46,9 @@ def import_features(
     axes = look_up("axis order", axes, {a: a for a in AXES}) if axes else infer_axes(list(dumps.values()))
     crops, width = _usual_shape(dumps, axes)
     order = look_up("crop order", crop_order, CROP_ORDERS) if crop_order else [f"crop-{c}" for c in range(crops)]
-    recipe = Recipe(width=width, crops=tuple(order[:crops]), rows="segments" if segments else "snippets", source=source or name)
+    recipe = Recipe(
+        width=width, crops=tuple(order[:crops]), rows="segments" if segments else "snippets", source=source or name
+    )
     feature_set = FeatureSet.create(store, name, recipe)
 
     summary, changed = Summary(), []

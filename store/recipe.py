@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..core.errors import look_up
 from ..core.records import StoredRecord
 
 WHOLE_FRAME = "whole"
@@ -15,6 +16,10 @@ def with_mirrors(crops: tuple[str, ...]) -> tuple[str, ...]:
 
 
 CROP_SETS = {1: (WHOLE_FRAME,), 5: (*CORNERS, CENTRE), 10: with_mirrors((*CORNERS, CENTRE))}
+
+
+def named_crops(count: int) -> tuple[str, ...]:
+    return look_up("number of crops", str(count), {str(each): names for each, names in CROP_SETS.items()})
 
 
 class Recipe(StoredRecord):

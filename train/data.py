@@ -1,7 +1,6 @@
 """Training videos, pooled once into a memory-mapped file, and the batches drawn from them."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..core.progress import Progress
-from ..data_manifests import Video
 from ..models import Batch
 from ..runs import Scaling, TrainingSettings
-from ..store import Streams
+from ..store import Inventory, Streams
 
 
 def pool_segments(rows: NDArray[np.floating], segments: int) -> NDArray[np.float32]:
@@ -26,10 +24,11 @@ def pool_segments(rows: NDArray[np.floating], segments: int) -> NDArray[np.float
 
 
 class TrainingData:
-    def __init__(
-        self, streams: Streams, videos: Sequence[Video], segments: int, settings: TrainingSettings, scratch: Path
-    ) -> None:
+    def __init__(self, streams: Streams, inventory: Inventory, settings: TrainingSettings, scratch: Path) -> None:
         """The pooled features live in a nameless file in `scratch`, which even a crash does not leave behind."""
+        videos, longest = inventory.ready, max(inventory.rows.values())
+        fits = settings.fit_segments or streams.recipes[0].rows == "segments"
+        self.segments = segments = min(settings.segments, longest) if fits else settings.segments
         with tempfile.TemporaryFile(dir=scratch) as file, Progress("Pooling", len(videos), "videos") as progress:
             for video in videos:
                 for crop in range(streams.crops):

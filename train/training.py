@@ -14,16 +14,16 @@ from ..core.files import locked, prepare_folder, sha256
 from ..core.progress import log
 from ..core.versions import versions
 from ..data_manifests import Video, in_split
-from ..evaluate import Evaluator, ModelScorer, refuse_leaks, score_videos, write_scores
-from ..evaluate.metrics import Pool
+from ..evaluate import ModelScorer, refuse_leaks, score_videos, write_scores
 from ..models import DEFAULT_MODEL
-from ..runs import Run, RunRecord, TrainingSettings, resolve_settings
+from ..runs import Run, RunRecord, resolve_settings
 from ..runs.run import CALIBRATION_FILE, WEIGHTS_FILE
 from ..store import Inventory, Streams
 from . import folder as run_folder
 from .data import TrainingData
 from .loop import Trainer
 from .pseudo_labels import label_videos, teacher_scores, write_labels
+from .selection import Judge
 
 TEACHER_MODEL = "rtfm"
 
@@ -51,7 +51,8 @@ def train_model(
     store, out, compute = Path(store), Path(out), Compute.choose(device, precision)
     model_settings, settings = resolve_settings(model, preset, config or {})
     streams = Streams(store, features)
-    training, held_out = (_training_videos(videos, streams), [*in_split(videos, "val"), *in_split(videos, "test")])
+    training = _training_videos(videos, streams)
+    held_out = [*in_split(videos, "val"), *in_split(videos, "test")]
     refuse_leaks(training.fingerprints, held_out, streams.inventory(held_out).fingerprints)
     plan = RunRecord(
         model=model,
@@ -73,11 +74,8 @@ def train_model(
         if run_folder.is_finished(out, plan, overwrite=overwrite):
             log.info("%s holds this run already. Pass --overwrite to train it again.", out)
             return Run.load(out)
-        judge = None if settings.select == "last" else _Judge(videos, streams, settings)
-        longest = max(training.rows.values())
-        fits = settings.fit_segments or streams.recipes[0].rows == "segments"
-        segments = min(settings.segments, longest) if fits else settings.segments
-        data = TrainingData(streams, training.ready, segments, settings, out)
+        judge = None if settings.select == "last" else Judge(videos, streams, settings)
+        data = TrainingData(streams, training, settings, out)
         if needs_teacher:
             source = Path(teacher or out / run_folder.TEACHER_FOLDER)
             if not teacher:
@@ -96,7 +94,7 @@ def train_model(
                     overwrite=overwrite,
                 )
             scores = teacher_scores(source, training.ready, held_out, store, compute.device)
-            data.pseudo_labels = label_videos(scores, training.ready, streams, segments, settings)
+            data.pseudo_labels = label_videos(scores, training.ready, streams, data.segments, settings)
 
         trainer = Trainer(plan, compute)
         made_with = {"device": str(compute), **versions("vad-pipeline", "torch")}
@@ -146,22 +144,3 @@ def _identity(teacher: Path) -> str:
     if not file.is_file():
         raise VadError(f"--teacher {teacher} is neither a finished run nor a score file.")
     return sha256(file)
-
-
-class _Judge:
-    """Rates the weights on the split that `--select` names."""
-
-    def __init__(self, videos: Sequence[Video], streams: Streams, settings: TrainingSettings) -> None:
-        self._streams, self._metric = streams, settings.select_by
-        if len({video.label for video in in_split(videos, settings.select)}) < 2:
-            raise VadError(f"--select {settings.select} needs normal and abnormal videos in that split.")
-        self._evaluator = Evaluator(videos, split=settings.select)
-        inventory = streams.inventory(self._evaluator.videos)
-        refuse_any(f"--select {settings.select} needs features for:", inventory.failed | inventory.absent)
-        if settings.select == "test":
-            log.warning("Selecting on the test split makes test figures optimistic. Every output will say so.")
-
-    def rate(self, run: Run, device: torch.device) -> float:
-        scores = score_videos(ModelScorer(run, device), self._streams, self._evaluator.videos)
-        areas = Pool(self._evaluator.results(scores)).areas()
-        return areas["video_auc"] or 0.0 if (value := areas[self._metric]) is None else value

@@ -32,19 +32,23 @@ class Engine:
         pictures = len(recipe.crops) * len(recipe.places) * ((recipe.size or CROP_SIDE) / CROP_SIDE) ** 2
         self._batch = batch or max(int(PICTURES_A_BATCH[compute.device.type] / pictures), 1)
         self._seconds_a_snippet: float | None = None
-        cached = self._cached_graph()
-        self._final = cached is not None
-        self.runner: Runner = cached or TorchRunner(self._network, compute, self._batch)
+        self._start()
 
     def submit(self, snippets: Snippets, snippets_left: float) -> Pending:
-        if not self._final:
-            if self._seconds_a_snippet is None:
-                self._seconds_a_snippet = self._try_out(snippets)
-            if self._seconds_a_snippet * snippets_left > COMPILE_ABOVE_SECONDS.get(self.compute.device.type, np.inf):
-                self.compile(snippets)
-        return self.runner.submit(snippets)
+        if self._final:
+            return self.runner.submit(snippets)
+        first = self._try_out(snippets) if self._seconds_a_snippet is None else None
+        seconds_left = (self._seconds_a_snippet or 0) * snippets_left
+        if not self._final and seconds_left > COMPILE_ABOVE_SECONDS.get(self.compute.device.type, np.inf):
+            self._compile(snippets)
+        return self.runner.submit(snippets) if first is None else lambda: first
 
-    def compile(self, sample: Snippets) -> None:
+    def _start(self) -> None:
+        cached = self._cached_graph()
+        self._final = cached is not None
+        self.runner: Runner = cached or TorchRunner(self._network, self.compute, self._batch)
+
+    def _compile(self, sample: Snippets) -> None:
         """Go on in a compiled graph if one can be made, and if it agrees with torch on `sample`."""
         self._final = True
         log.info("Compiling %s for %s.", self.target.backbone.name, self.compute)
@@ -77,33 +81,28 @@ class Engine:
         graph = OpenVinoRunner(self.target, self.compute.precision, self._batch)
         return graph if graph.load() else None
 
-    def _try_out(self, sample: Snippets) -> float:
-        """Check the precision on real frames, and return the seconds that a snippet takes."""
-        if self._guard and self.compute.dtype != torch.float32 and self._cosine(self.runner, sample) < LEAST_COSINE:
-            log.warning(
-                "%s loses accuracy in %s, so it runs in float32.", self.target.backbone.name, self.compute.precision
-            )
-            self.compute = replace(self.compute, dtype=torch.float32)
-            cached = self._cached_graph()
-            self._final = cached is not None
-            self.runner = cached or TorchRunner(self._network, self.compute, self.runner.batch)
+    def _try_out(self, sample: Snippets) -> NDArray[np.float32]:
+        """The first batch's features. It is timed, and it shows whether the precision will do."""
+        if self.compute.device.type != "cpu":
+            self.runner.submit(sample)()  # A GPU's first batch is mostly start-up.
         start = time.perf_counter()
-        self.runner.submit(sample)()
-        return (time.perf_counter() - start) / len(sample)
+        features = self.runner.submit(sample)()
+        self._seconds_a_snippet = (time.perf_counter() - start) / len(sample)
+        if not self._guard or self.compute.dtype == torch.float32 or self._agrees(features, sample):
+            return features
+        log.warning("%s is inexact in %s, so it runs in float32.", self.target.backbone.name, self.compute.precision)
+        self.compute = replace(self.compute, dtype=torch.float32)
+        self._start()
+        return self._try_out(sample)
 
     def _require_agreement(self, runner: Runner, sample: Snippets) -> None:
-        if (cosine := self._cosine(runner, sample)) < LEAST_COSINE and self._guard:
-            raise ArithmeticError(f"the compiled graph is at a cosine of {cosine:.4f} from float32")
+        features = runner.submit(sample)()
+        if self._guard and not self._agrees(features, sample):
+            raise ArithmeticError("the compiled graph's features differ from torch's")
 
-    def _cosine(self, runner: Runner, sample: Snippets) -> float:
-        """To float32, for the first crop of the first snippet."""
+    def _agrees(self, features: NDArray[np.float32], sample: Snippets) -> bool:
+        """With float32, on the first crop of the first snippet."""
         recipe = self.target.recipe.model_copy(update={"crops": self.target.recipe.crops[:1]})
         one_crop = CropNetwork(self._network.network, self.target.backbone, recipe)
-        exact = TorchRunner(one_crop, replace(self.compute, dtype=torch.float32), 1).submit(sample[:1])()
-        return cosine(runner.submit(sample)()[0, 0], exact[0, 0])
-
-
-def cosine(a: NDArray[np.float32], b: NDArray[np.float32]) -> float:
-    """1 for two zero vectors, and 0 if either is not finite."""
-    lengths = float(np.linalg.norm(a) * np.linalg.norm(b))
-    return float(np.nan_to_num(a @ b / lengths)) if lengths else float(np.array_equal(a, b))
+        exact = TorchRunner(one_crop, replace(self.compute, dtype=torch.float32), 1).submit(sample[:1])()[0, 0]
+        return bool(features[0, 0] @ exact >= LEAST_COSINE * np.linalg.norm(features[0, 0]) * np.linalg.norm(exact))

@@ -19,6 +19,7 @@ class TorchRunner:
         self._compute, self._compiled = compute, compiled
         self._copies = torch.cuda.Stream(compute.device) if compute.device.type == "cuda" else None
         self.depth = 2 if self._copies else 0
+        torch.backends.cudnn.benchmark |= compiled  # It pays only when every batch has one shape.
         network.to(compute.device)
         if compute.device.type != "mps":
             for weight in network.parameters():
@@ -57,7 +58,7 @@ class TorchRunner:
             frames = frames.to(device, non_blocking=True)
         work.wait_stream(self._copies)
         frames.record_stream(work)
-        with self._compute.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=self._compiled):
+        with self._compute.autocast():
             features = self._network(frames)[:count].to("cpu", non_blocking=True)
         done = work.record_event()
 

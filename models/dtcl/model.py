@@ -1,12 +1,12 @@
 """DTCL: multi-scale perception, global-local fusion, two memories and a classifier."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ..base import Batch, Model, Output
+from ..base import Batch, Model, Output, Presets
 from ..losses import top_k_loss
 from .global_local import GlobalLocal
 from .losses import Samples, dual_triplet_loss, memory_loss, mine
@@ -26,11 +26,16 @@ class Encoding(NamedTuple):
 
 class Dtcl(Model):
     Settings = DtclSettings
-    PRESETS: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+    PRESETS: ClassVar[Presets] = {
         "released": {
             "training": {
-                **{"segments": 200, "batch": 64, "learning_rate": 1e-4, "weight_decay": 5e-5},
-                **{"passes": 10, "min_steps": 100, "max_steps": 3000},
+                "segments": 200,
+                "batch": 64,
+                "learning_rate": 1e-4,
+                "weight_decay": 5e-5,
+                "passes": 10,
+                "min_steps": 100,
+                "max_steps": 3000,
             }
         },
         "authors": {"training": AUTHORS_TRAINING},

@@ -1,7 +1,7 @@
 """VADHOI: two encoded streams, joined, then RTFM's temporal network and classifier."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...core.errors import VadError
 from ...core.records import Record
-from ..base import Batch, Model, Output
+from ..base import Batch, Model, Output, Presets
 from ..layers import Dropout, rows_at
 from ..losses import smoothness_loss, sparsity_loss
 from ..mtn import DROPOUT, Classifier, Mtn, Selection
@@ -44,17 +44,26 @@ class VadhoiSettings(Record):
 
 class Vadhoi(Model):
     Settings = VadhoiSettings
-    PRESETS: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+    PRESETS: ClassVar[Presets] = {
         "default": {
             "training": {
-                **{"segments": 32, "batch": 32, "learning_rate": 1e-4, "weight_decay": 5e-4},
-                **{"passes": 5, "min_steps": 150, "max_steps": 1500},
+                "segments": 32,
+                "batch": 32,
+                "learning_rate": 1e-4,
+                "weight_decay": 5e-4,
+                "passes": 5,
+                "min_steps": 150,
+                "max_steps": 1500,
             }
         },
         "paper": {
             "training": {
-                **{"steps": 1500, "learning_rate": 1e-3, "all_crops": True},
-                **{"fit_segments": False, "scaling": "length", "window": None},
+                "steps": 1500,
+                "learning_rate": 1e-3,
+                "all_crops": True,
+                "fit_segments": False,
+                "scaling": "length",
+                "window": None,
             }
         },
     }

@@ -23,7 +23,11 @@ def tagged(**tags):
 
 def resolution_change(path):
     first = write_numbered(path.with_name("a.ts"), 30)
-    second = write_video(path.with_name("b.ts"), (numbered(i, 320, 240) for i in range(30, 60)), muxer={"mpegts_flags": "initial_discontinuity"})
+    second = write_video(
+        path.with_name("b.ts"),
+        (numbered(i, 320, 240) for i in range(30, 60)),
+        muxer={"mpegts_flags": "initial_discontinuity"},
+    )
     path.write_bytes(first.read_bytes() + second.read_bytes())
 
 

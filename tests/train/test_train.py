@@ -52,10 +52,11 @@ def test_batches_are_balanced_and_go_round_every_video(tmp_path):
     videos = made_up(tmp_path, train=12, test=0)
     videos = [video for video in videos if not video.label] + [videos[1]]
     settings = resolve_settings("dtcl", None, {"training": {"batch": 4}})[1]
-    data = TrainingData(Streams(tmp_path / "store", ["signal"]), videos, 8, settings, tmp_path)
+    streams = Streams(tmp_path / "store", ["signal"])
+    data = TrainingData(streams, streams.inventory(videos), settings, tmp_path)
     batches = [data.batch(0, step, torch.device("cpu")) for step in range(3)]
     assert all(
-        batch.labels.tolist() == [0] * 4 + [1] * 4 and batch.features.shape == (8, 1, 8, 16) for batch in batches
+        batch.labels.tolist() == [0] * 4 + [1] * 4 and batch.features.shape == (8, 1, ROWS, 16) for batch in batches
     )
     normal = torch.cat([batch.features[:4] for batch in batches])
     assert normal.unique(dim=0, return_counts=True)[1].tolist() == [2] * 6

@@ -19,7 +19,7 @@ from ...data_manifests import Video, benchmark_manifest, write_manifest
 from ...extract import BACKBONES, STAND_IN, Execution, WeightFiles, extract_features, plan_targets, target_for
 from ...extract.backbones.registry import TIMM, find_backbone
 from ...store import FeatureSet, Recipe, Summary
-from ...store.recipe import CROP_SETS
+from ...store.recipe import named_crops
 from ...train.training import TEACHER_MODEL
 from .estimate import print_estimate
 from .papers import DATASETS
@@ -112,7 +112,7 @@ def _has(feature_set: FeatureSet, video: Video) -> bool:
 
 def _outline(backbone: str, crops: int) -> Recipe:
     """As much of a recipe as is known without the weights."""
-    return Recipe(backbone=backbone, width=find_backbone(backbone).width, crops=CROP_SETS.get(crops, ()))
+    return Recipe(backbone=backbone, width=find_backbone(backbone).width, crops=named_crops(crops))
 
 
 def _with_teacher(trial: Trial, widths: Sequence[int]) -> Trial:
