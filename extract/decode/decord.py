@@ -7,8 +7,12 @@ import av
 from ...core.errors import VideoError
 from .frames import Decoder, Frame
 from .pyav import open_video
+from .snippets import orientation
 
 CONTAINERS = {"mov", "matroska", "avi"}
+PLAIN_COLOUR_SPACES = {2, 5, 6}
+"""FFmpeg's numbers for unspecified and for BT.601."""
+FULL_RANGE = 2
 
 
 class DecordDecoder(Decoder):
@@ -17,6 +21,7 @@ class DecordDecoder(Decoder):
     def __iter__(self) -> Iterator[Frame]:
         import decord
 
+        self._check_kind()
         times, duration = self._times()
         self.expected_frames, self.expected_seconds = len(times), times[-1] + duration
         try:
@@ -29,14 +34,24 @@ class DecordDecoder(Decoder):
         except (decord.DECORDError, RuntimeError, StopIteration) as error:
             raise _refusal(str(error).strip()[-100:]) from None
 
-    def _times(self) -> tuple[list[float], float]:
-        """Each frame's time, and the last one's duration."""
+    def _check_kind(self) -> None:
         container, stream = open_video(self.path)
         with container:
             if container.format.name.partition(",")[0] not in CONTAINERS:
                 raise _refusal(f"it loses frames of {container.format.name} streams")
-            if stream.codec_context.colorspace == 1 or stream.codec_context.color_range == 2:
-                raise _refusal("it gets BT.709 and full-range colours wrong")
+            if (
+                stream.codec_context.colorspace not in PLAIN_COLOUR_SPACES
+                or stream.codec_context.color_range == FULL_RANGE
+            ):
+                raise _refusal("it knows only limited-range BT.601 colour")
+            sideways, down, across = orientation(next(container.decode(stream)))
+            if (down != across) != sideways:
+                raise _refusal("it ignores mirroring")
+
+    def _times(self) -> tuple[list[float], float]:
+        """Each frame's time, and the last one's duration."""
+        container, stream = open_video(self.path)
+        with container:
             packets = [
                 (p.dts if container.format.name == "avi" else p.pts, p.duration, p.is_corrupt or p.is_discard)
                 for p in container.demux(stream)

@@ -51,7 +51,7 @@ class PyAvDecoder(Decoder):
     def __iter__(self) -> Iterator[Frame]:
         container, stream = open_video(self.path, self.fallback_fps)
         with container:
-            kind, tick = container.format.name, float(stream.time_base or 0)
+            kind, tick, has_size = container.format.name, float(stream.time_base or 0), stream.width > 0
             bare = kind in BARE_STREAMS.split(",")
             rate = float((stream.codec_context.framerate if bare else None) or stream.guessed_rate or 0)
             if not rate or (bare and rate == self.fallback_fps):
@@ -69,6 +69,8 @@ class PyAvDecoder(Decoder):
             self._frames_since_fault += 1
             duration = picture.duration * tick if picture.duration and not bare else clock.step
             yield Frame(number, clock.seconds, duration, picture)
+        if number < 0 and not has_size:  # FFmpeg withholds a size that is past the limit.
+            raise VideoError(f"its frames have no size, or one past the limit of {MOST_PIXELS:,} pixels")
         if self._faults:
             self.damage = f"faults in the stream: {self._faults}; frames lost: {lost} of {number + 1}"
 

@@ -1,5 +1,6 @@
 """Frames into snippets, and a snippet into the pictures that a backbone reads."""
 
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -81,6 +82,7 @@ class Renderer:
     def __init__(self, view: View) -> None:
         self._view = view
         self._scaler = VideoReformatter()
+        self._orientation: tuple[bool, int, int] | None = None
 
     def render(self, snippet: list[Frame]) -> NDArray[np.uint8]:
         """(frames, height, width, 3) in RGB."""
@@ -90,8 +92,20 @@ class Renderer:
         return np.stack([pixels[frame.number] for frame in frames])
 
     def upright(self, picture: av.VideoFrame) -> NDArray[np.uint8]:
-        turns = round(picture.rotation / 90)
+        self._orientation = self._orientation or orientation(picture)
+        sideways, down, across = self._orientation
         size = (self._view.width, self._view.height)
-        width, height = size[::-1] if turns % 2 else size
+        width, height = size[::-1] if sideways else size
         scaled = self._scaler.reformat(picture, width, height, "rgb24", interpolation="BICUBIC", threads=1)
-        return np.rot90(np.asarray(scaled.to_ndarray(), np.uint8), turns)
+        pixels = np.asarray(scaled.to_ndarray(), np.uint8)
+        return (pixels.swapaxes(0, 1) if sideways else pixels)[::down, ::across]
+
+
+def orientation(picture: av.VideoFrame) -> tuple[bool, int, int]:
+    """Whether a player swaps rows and columns, and which way each then runs. Phones mirror as well as rotate."""
+    if not (matrix := picture.side_data.get("DISPLAYMATRIX")):
+        return False, 1, 1
+    a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
+    sideways = abs(b) > abs(a)
+    down, across = (b, c) if sideways else (d, a)
+    return sideways, -1 if down < 0 else 1, -1 if across < 0 else 1

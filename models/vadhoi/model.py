@@ -52,7 +52,8 @@ class Vadhoi(Model):
                 "learning_rate": 1e-4,
                 "weight_decay": 5e-4,
                 "passes": 5,
-                "min_steps": 150,
+                "min_steps": 100,
+                "average": 0.99,
                 "max_steps": 1500,
             }
         },
@@ -60,6 +61,7 @@ class Vadhoi(Model):
             "training": {
                 "steps": 1500,
                 "learning_rate": 1e-3,
+                "average": 0,
                 "all_crops": True,
                 "fit_segments": False,
                 "scaling": "length",

@@ -10,7 +10,6 @@ from PIL import Image
 
 from tests.support.videos import colour_error, number_of, numbered, write_numbered, write_video
 from vad.core.errors import VideoError
-from vad.extract.decode import frames as frames_module
 from vad.extract.decode.snippets import Renderer, View
 from vad.extract.decode.worker import Finished, Request, create_decoder, decode
 
@@ -54,6 +53,11 @@ AWKWARD = {
     "odd size.mp4": lambda path: write_video(path, (numbered(i, 161, 121) for i in range(60)), pixels="yuv444p"),
     "rotated.mp4": lambda path: write_video(
         path, (np.rot90(numbered(i), -1) for i in range(60)), prepare=lambda stream: stream.set_display_rotation(90)
+    ),
+    "mirrored.mp4": lambda path: write_video(
+        path,
+        (numbered(i)[:, ::-1] for i in range(60)),
+        prepare=lambda stream: stream.set_display_rotation(0, hflip=True),
     ),
     "size and clock change.ts": resolution_change,
     "overstated length.avi": overstated_length,
@@ -145,10 +149,13 @@ def test_a_playlist_opens_no_connection(tmp_path, playlist, name):
             server.accept()
 
 
-def test_frames_past_the_limit_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(frames_module, "MOST_PIXELS", 100 * 100)
-    with pytest.raises(VideoError, match="160×120; the limit"):
-        read(write_numbered(tmp_path / "a.mp4", 2))
+def test_frames_past_the_limit_are_refused(tmp_path):
+    write_video(tmp_path / "a.avi", [np.zeros((8200, 8200, 3), np.uint8)], codec="mjpeg", pixels="yuvj420p")
+    (tmp_path / "frames").mkdir()
+    Image.new("1", (8200, 8200)).save(tmp_path / "frames/1.png")
+    for name in ("a.avi", "frames"):
+        with pytest.raises(VideoError, match=r"limit .. 67,108,864 pixels"):
+            read(tmp_path / name)
 
 
 def test_a_folder_of_frames_in_numeric_order_with_a_bad_picture(tmp_path):
