@@ -17,6 +17,14 @@ from .encoders import WIDTH, CrossDomainLayer, stream_encoder
 from .losses import contrastive_loss, focal_loss, magnitudes
 
 JOINT_WIDTH = 2048
+PAPER_TRAINING = {
+    "steps": 1500,
+    "average": 0,
+    "all_crops": True,
+    "fit_segments": False,
+    "scaling": "length",
+    "window": None,
+}
 
 
 class VadhoiSettings(Record):
@@ -57,17 +65,9 @@ class Vadhoi(Model):
                 "max_steps": 1500,
             }
         },
-        "paper": {
-            "training": {
-                "steps": 1500,
-                "learning_rate": 1e-3,
-                "average": 0,
-                "all_crops": True,
-                "fit_segments": False,
-                "scaling": "length",
-                "window": None,
-            }
-        },
+        "paper": {"training": PAPER_TRAINING | {"learning_rate": 1e-3}},
+        # At the paper's rate, our reading of its transformers collapses and the training loss stays at chance.
+        "steady": {"training": PAPER_TRAINING},
     }
 
     def __init__(self, widths: Sequence[int], settings: VadhoiSettings) -> None:

@@ -94,7 +94,11 @@ def run_benchmark(
         for name in names
         if recipes[name].weights == STAND_IN
     ]
-    notes += [f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had."] * bool(teachers)
+    if teachers:
+        notes.append(
+            f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had. Unless set otherwise, it learns "
+            "at a tenth of the paper's rate, at which our reading of it collapses."
+        )
     notes += [f"{len(summary.failed)} videos could not be read, and were left out of training."] * bool(summary.failed)
     write_results(dataset, rows, notes, out)
     return summary
