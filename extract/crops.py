@@ -37,8 +37,22 @@ class SharesCrops(nn.Module):
         return features
 
 
+class ReadsPatches(nn.Module):
+    """A network whose pictures go to one convolution without padding, and nowhere else."""
+
+    patches: nn.Conv2d
+
+    @torch.no_grad()
+    def absorb(self, mean: Tensor, std: Tensor) -> None:
+        """Do `(pictures - mean) / std` in that convolution from now on."""
+        weight = self.patches.weight / std[:, None, None]
+        shift = -weight.sum(dim=(2, 3)) @ mean
+        bias = shift if self.patches.bias is None else self.patches.bias + shift
+        self.patches.weight, self.patches.bias = (nn.Parameter(each, requires_grad=False) for each in (weight, bias))
+
+
 class CropNetwork(nn.Module):
-    """uint8 (snippets, frames, height, width, 3) to float32 (snippets, crops, width)."""
+    """uint8 (snippets, frames, height, width, 3) to float32 (snippets, crops, width). It may alter `network`."""
 
     mean: Tensor
     std: Tensor
@@ -48,8 +62,14 @@ class CropNetwork(nn.Module):
         assert recipe.size
         self.network, self.crops, self.size = network, recipe.crops, recipe.size
         self.reads_video = backbone.places is not None
-        self.register_buffer("mean", 255 * torch.tensor(backbone.mean))
-        self.register_buffer("std", 255 * torch.tensor(backbone.std))
+        mean, std = 255 * torch.tensor(backbone.mean), 255 * torch.tensor(backbone.std)
+        if isinstance(network, ReadsPatches):
+            # Whole numbers are exact in half precision. Normalised pixels are not, and CLIP sees the difference:
+            # rounding them takes some features to a cosine of 0.985.
+            network.absorb(mean - mean.round(), std)
+            mean, std = mean.round(), torch.ones(3)
+        self.register_buffer("mean", mean)
+        self.register_buffer("std", std)
 
     def forward(self, frames: Tensor) -> Tensor:
         snippets, places, height, width, _ = map(int, frames.shape)

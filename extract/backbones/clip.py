@@ -10,22 +10,23 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...core.checkpoints import State, load_strictly
+from ..crops import ReadsPatches
 from .registry import Backbone
 
 # The plain variant loads the same weights, but gives features at a cosine of 0.94 from the right ones.
 ARCHITECTURE = "ViT-B-16-quickgelu"
 
 
-class ImageTower(nn.Module):
+class ImageTower(ReadsPatches):
     """open_clip's vision transformer, but for the last block, where only the class token is computed."""
 
     def __init__(self, visual: Any) -> None:
         super().__init__()
-        self.visual = visual
+        self.visual, self.patches = visual, visual.conv1
 
     def forward(self, pictures: Tensor) -> Tensor:
         visual = self.visual
-        patches = visual.conv1(pictures).flatten(2).transpose(1, 2)
+        patches = self.patches(pictures).flatten(2).transpose(1, 2)
         tokens = torch.cat([visual.class_embedding.expand(patches.shape[0], 1, -1), patches], dim=1)
         tokens = visual.ln_pre(tokens + visual.positional_embedding)
         *blocks, last = visual.transformer.resblocks

@@ -5,12 +5,23 @@ from typing import Any
 
 import timm
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ...core.checkpoints import State
 from ...core.download import HubFile
 from ...core.errors import VadError
+from ..crops import ReadsPatches
 from .registry import TIMM, Backbone
+
+
+class PatchModel(ReadsPatches):
+    def __init__(self, model: nn.Module, patches: nn.Conv2d) -> None:
+        super().__init__()
+        self.model, self.patches = model, patches
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        features: Tensor = self.model(pictures)
+        return features
 
 
 def describe(name: str) -> Backbone:
@@ -47,4 +58,9 @@ def build(backbone: Backbone, state: State | None) -> nn.Module:
     except (RuntimeError, KeyError) as error:
         raise VadError(f"The weights are not this network's: {str(error)[:300]}") from None
     network.reset_classifier(0)
+    first = network.pretrained_cfg.get("first_conv")
+    layer = dict(network.named_modules()).get(first) if isinstance(first, str) else None
+    # Subclasses of Conv2d pad as they go, or standardise their weights.
+    if type(layer) is nn.Conv2d and layer.in_channels == 3 and layer.padding == (0, 0):
+        return PatchModel(network, layer)
     return nn.Sequential(network)

@@ -1,5 +1,6 @@
 """Choosing how a backbone runs: in torch at once, and as a compiled graph when the job is long enough."""
 
+import copy
 import time
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...core.device import Compute
 from ...core.progress import log
+from ..backbones.registry import TIMM
 from ..backbones.weights import build_network
 from ..crops import CropNetwork
 from ..geometry import CROP_SIDE
@@ -18,6 +20,8 @@ from .pytorch import TorchRunner
 from .runner import Pending, Runner, Snippets
 
 LEAST_COSINE = 0.999
+LEAST_COSINE_IF_UNTRIED = 0.9999
+"""For timm's models. A job's worst feature is several times as far off as the one that is checked."""
 COMPILE_ABOVE_SECONDS = {"cpu": 30.0, "cuda": 180.0}
 """The work that must be left for compiling to pay."""
 PICTURES_A_BATCH = {"cpu": 4, "mps": 64, "cuda": 2560}
@@ -102,7 +106,8 @@ class Engine:
 
     def _agrees(self, features: NDArray[np.float32], sample: Snippets) -> bool:
         """With float32, on the first crop of the first snippet."""
-        recipe = self.target.recipe.model_copy(update={"crops": self.target.recipe.crops[:1]})
-        one_crop = CropNetwork(self._network.network, self.target.backbone, recipe)
+        one_crop = copy.copy(self._network)
+        one_crop.crops = one_crop.crops[:1]
         exact = TorchRunner(one_crop, replace(self.compute, dtype=torch.float32), 1).submit(sample[:1])()[0, 0]
-        return bool(features[0, 0] @ exact >= LEAST_COSINE * np.linalg.norm(features[0, 0]) * np.linalg.norm(exact))
+        least = LEAST_COSINE_IF_UNTRIED if self.target.backbone.name.startswith(TIMM) else LEAST_COSINE
+        return bool(features[0, 0] @ exact >= least * np.linalg.norm(features[0, 0]) * np.linalg.norm(exact))

@@ -1,4 +1,5 @@
 import argparse
+from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 
@@ -118,14 +119,16 @@ def test_an_unknown_backbone_is_refused_with_choices(name, hint):
         create_backbone(name)
 
 
-@pytest.mark.parametrize(("name", "frames"), [("trivial", 4), ("trivial-video", 1), ("i3d", 1)])
+@pytest.mark.parametrize(
+    ("name", "frames"), [("trivial", 4), ("trivial-video", 1), ("i3d", 1), ("clip", 1), ("timm/test_convnext", 1)]
+)
 def test_ten_crops_are_torchvision_s_five_and_their_mirrors(name, frames):
-    """For i3d this proves that sharing work between crops is exact."""
+    """It also proves that sharing work between crops is exact, and so is normalising in the first layer."""
     (target,) = plan_targets([name], frames_per_snippet=frames, weights={name: STAND_IN})
     backbone, view, network = target.backbone, view_of(target.recipe), create_backbone(name, STAND_IN)
     coarse = 255 * torch.rand(len(view.places), 3, 9, 11)
     pixels = F.interpolate(coarse, (view.height, view.width), mode="bilinear").byte()
-    ours = CropNetwork(network, backbone, target.recipe)(pixels.movedim(1, -1)[None])[0]
+    ours = CropNetwork(deepcopy(network), backbone, target.recipe)(pixels.movedim(1, -1)[None])[0]
 
     normalised = (pixels / 255 - torch.tensor(backbone.mean)[:, None, None]) / torch.tensor(backbone.std)[:, None, None]
     five = five_crop(normalised, backbone.size)

@@ -10,6 +10,7 @@ from tests.support import trivial
 from vad.core.device import Compute
 from vad.core.errors import VadError
 from vad.extract import STAND_IN, plan_targets
+from vad.extract.decode.worker import Request, decode
 from vad.extract.engines.engine import Engine
 from vad.extract.engines.pytorch import TorchRunner
 from vad.extract.geometry import view_of
@@ -73,6 +74,17 @@ def test_half_precision_is_dropped_for_a_network_that_it_harms(monkeypatch):
     exact = features(Engine(target, EXACT), snippets)
     np.testing.assert_array_equal(features(Engine(target, HALF), snippets), exact)
     assert centred_error(features(Engine(target, HALF, guard=False), snippets), exact) > 0.1
+
+
+@pytest.mark.parametrize("snippets_left", [0, 1e9])
+def test_clip_keeps_its_features_in_half_precision_on_real_frames(shared, official_weights, snippets_left):
+    official_weights("clip")
+    (target,) = plan_targets(["clip"], crops=5)
+    video = shared / "data/fights/fight/fi076.mp4"
+    snippets = next(decode(Request(video, None, None, (view_of(target.recipe),)))).pictures
+    exact, engine = features(Engine(target, EXACT), snippets), Engine(target, HALF, guard=False)
+    half = features(engine, 2 * snippets, snippets_left)[1:]
+    assert F.cosine_similarity(torch.from_numpy(half), torch.from_numpy(exact), dim=-1).min() > 0.999
 
 
 @pytest.mark.parametrize("fits", [30, 5])
