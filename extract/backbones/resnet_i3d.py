@@ -1,12 +1,15 @@
 """pytorchvideo's ResNet-50 I3D. It is not the network behind RTFM's published features."""
 
+import warnings
 from typing import Any
 
-from pytorchvideo.models.hub import i3d_r50
 from torch import nn
 
 from ...core.checkpoints import State, load_strictly
 from .registry import Backbone
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # It scripts a function that we never call.
+    from pytorchvideo.models.hub import i3d_r50
 
 
 def load_classifier(state: State | None) -> Any:

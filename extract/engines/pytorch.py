@@ -39,7 +39,8 @@ class TorchRunner:
                     ) from None
                 self.batch //= 2
                 log.info("Out of memory on %s: %d snippets a batch from now on.", self._compute.device, self.batch)
-        parts = [self.submit(snippets[: self.batch]), self.submit(snippets[self.batch :])]
+        cut = self.batch  # It may shrink again under the first part.
+        parts = [self.submit(snippets[:cut]), self.submit(snippets[cut:])]
         return lambda: np.concatenate([part() for part in parts])
 
     @torch.inference_mode()

@@ -68,11 +68,11 @@ def test_backbones_share_one_decode_and_each_does_only_what_it_lacks(footage, mo
 
 
 def test_batches_fill_across_videos_without_mixing_them(footage, monkeypatch):
-    extract(footage, "--crops", 1, "--batch", 1, store="single")
+    extract(footage, "--crops", 1, "--batch", 1, "--precision", "float32", store="single")
     sizes, forward = [], trivial.Colours.forward
     monkeypatch.setattr(trivial.Colours, "forward", lambda self, x: sizes.append(len(x)) or forward(self, x))
-    extract(footage, "--crops", 1, "--batch", 25)
-    assert sizes[-3:] == [25, 25, 8]
+    extract(footage, "--crops", 1, "--batch", 25, "--precision", "float32")
+    assert sizes == [25, 25, 8]
     assert_same_files(footage / "store", footage / "single")
 
 

@@ -1,5 +1,6 @@
 """Both reports, in a real browser."""
 
+import csv
 from dataclasses import replace
 
 import pytest
@@ -52,7 +53,10 @@ def test_a_click_seeks_the_player_and_names_stay_text(cameras, tmp_path, page):
     # No browser plays AVI, so its clip stands in, which starts a second before the event.
     assert position_after(page, page.locator(".event", has_text="old.avi").click) == pytest.approx(1, abs=0.2)
     assert "event-clips" in page.evaluate("player.src")
-    assert page.evaluate("player.duration") == pytest.approx(5, abs=0.8)
+    with (tmp_path / "out/events.csv").open() as file:
+        (event,) = (row for row in csv.DictReader(file) if row["video"].endswith("old.avi"))
+    seconds = float(event["end_seconds"]) - float(event["start_seconds"])
+    assert page.evaluate("player.duration") == pytest.approx(seconds + 2, abs=0.1)
 
 
 def test_the_evaluation_report_has_every_chart(tmp_path, page):
