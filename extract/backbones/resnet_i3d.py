@@ -27,4 +27,8 @@ def load_classifier(state: State | None) -> Any:
 def build(_: Backbone, state: State | None) -> nn.Module:
     """(batch, 3, 8, 224, 224) to (batch, 2048), the input of the classifier."""
     *stages, _head = load_classifier(state).blocks
-    return nn.Sequential(*stages, nn.AdaptiveAvgPool3d(1), nn.Flatten())
+    network = nn.Sequential(*stages, nn.AdaptiveAvgPool3d(1), nn.Flatten())
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv3d):  # Some strides are NumPy's integers, on which torch.compile fails.
+            layer.stride = tuple(map(int, layer.stride))
+    return network
