@@ -11,6 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.torch
 import torch
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from ..core.checkpoints import State
 from ..core.device import Compute
@@ -82,8 +83,7 @@ class Trainer:
         if decay := self._plan.training.average:
             # Early on it is a plain mean, so that the random initial weights do not linger.
             share = max(1 - decay, 1 / self.step)
-            for average, value in zip(self.kept.state_dict().values(), self._model.state_dict().values(), strict=True):
-                average.copy_(average.lerp(value, share) if value.is_floating_point() else value)
+            get_ema_multi_avg_fn(1 - share)(_numbers(self.kept), _numbers(self._model), self.step)
         row = {f"loss.{name}": value for name, value in zip(terms, values.tolist(), strict=True)}
         self._require_convergence(sum(row.values()))
         return row
@@ -130,3 +130,8 @@ class Trainer:
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
         if scaler:
             self._loss_scaler.load_state_dict(scaler)
+
+
+def _numbers(model: torch.nn.Module) -> list[torch.Tensor]:
+    """Weights and running statistics."""
+    return [each for each in (*model.parameters(), *model.buffers()) if each.is_floating_point()]
