@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from ...core.device import Compute
+from ...core.files import cache_folder
 from ...core.progress import log
 from ..backbones.registry import TIMM
 from ..backbones.weights import build_network
@@ -79,6 +80,8 @@ class Engine:
 
     def _cached_graph(self) -> Runner | None:
         if self.compute.device.type != "cpu" or not self.target.backbone.weights:
+            return None
+        if not any(cache_folder("graphs").glob("*.blob")):  # Spares the import.
             return None
         from .openvino import OpenVinoRunner
 
