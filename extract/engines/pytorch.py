@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ...core.device import Compute
 from ...core.errors import VadError
 from ...core.progress import log
+from .cuda import suit_to_cuda
 from .runner import Pending, Snippets
 
 
@@ -20,6 +21,8 @@ class TorchRunner:
         self._copies = torch.cuda.Stream(compute.device) if compute.device.type == "cuda" else None
         self.depth = 2 if self._copies else 0
         torch.backends.cudnn.benchmark |= compiled  # It pays only when every batch has one shape.
+        if self._copies:
+            suit_to_cuda(network)
         network.to(compute.device)
         if compute.device.type != "mps":
             for weight in network.parameters():

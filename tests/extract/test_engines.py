@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 from tests.support import trivial
 from vad.core.device import Compute
 from vad.core.errors import VadError
-from vad.extract import STAND_IN, plan_targets
+from vad.extract import STAND_IN, create_backbone, plan_targets
+from vad.extract.crops import CropNetwork
 from vad.extract.decode.worker import Request, decode
+from vad.extract.engines.cuda import suit_to_cuda
 from vad.extract.engines.engine import Engine
 from vad.extract.engines.pytorch import TorchRunner
 from vad.extract.geometry import view_of
@@ -105,6 +108,36 @@ def test_the_batch_shrinks_to_fit_or_the_message_says_what_to_lower(monkeypatch,
     else:
         np.testing.assert_allclose(engine.submit(snippets, 0)(), exact, atol=1e-6)
         assert engine.runner.batch == 2
+
+
+@pytest.mark.parametrize(
+    ("layer", "shape"),
+    [
+        (nn.Conv3d(3, 4, 7, stride=2, bias=False), (21, 25, 30)),
+        (nn.Conv3d(3, 4, (5, 7, 7), stride=(1, 2, 2), padding=(2, 3, 3)), (8, 24, 27)),
+        (nn.Conv2d(3, 4, 7, stride=2, padding=3), (23, 32)),
+        (nn.Conv2d(3, 4, 16, stride=16), (32, 50)),
+        (nn.MaxPool3d(3, stride=1, padding=1), (4, 7, 8)),
+        (nn.MaxPool3d((3, 3, 3), (2, 2, 2), ceil_mode=True), (8, 14, 15)),
+    ],
+)
+def test_layers_rewritten_for_a_gpu_give_the_same_result(layer, shape):
+    network, pictures = nn.Sequential(layer), torch.randn(2, 3, *shape)
+    suit_to_cuda(network)
+    assert network[0] is not layer
+    torch.testing.assert_close(network(pictures), layer(pictures))
+
+
+@pytest.mark.parametrize(("name", "options"), [("clip", {}), ("i3d", {}), ("i3d-r50", {}), ("hotr", {"size": 96})])
+def test_torch_compile_sees_each_network_as_one_graph(name, options):
+    target, snippets = target_and_snippets(name, count=1, crops=1, **options)
+    network = CropNetwork(create_backbone(name, STAND_IN), target.backbone, target.recipe)
+    frames = torch.from_numpy(np.stack(snippets))
+    exact = network(frames)
+    suit_to_cuda(network)
+    with torch.inference_mode():
+        traced = torch.compile(network, backend="eager", fullgraph=True, dynamic=False)(frames)
+    assert (traced - exact).norm() < 1e-5 * exact.norm()
 
 
 @pytest.mark.parametrize("name", ["clip", "i3d", "i3d-r50", "hotr"])
