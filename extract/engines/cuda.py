@@ -1,4 +1,4 @@
-"""Layers that CUDA runs slowly, rewritten as others that give the same result."""
+"""Layers of video networks that CUDA runs slowly, rewritten as others that give the same result."""
 
 import math
 
@@ -12,19 +12,21 @@ LARGEST_QUICK_POOL = 25
 def suit_to_cuda(network: nn.Module) -> None:
     for parent in list(network.modules()):
         for name, layer in parent.named_children():
-            if type(layer) in (nn.Conv2d, nn.Conv3d) and _is_strided_stem(layer):
+            if type(layer) is nn.Conv3d and _is_strided_stem(layer):
                 setattr(parent, name, FoldedConvolution(layer))
             elif type(layer) is nn.MaxPool3d and math.prod(_triple(layer.kernel_size)) > LARGEST_QUICK_POOL:
                 setattr(parent, name, _in_two_passes(layer))
 
 
 class FoldedConvolution(nn.Module):
-    """Tensor cores need more than three channels, so the pixels of each stride become channels."""
+    """Tensor cores need more than three channels, so the pixels of each stride become channels.
 
-    def __init__(self, layer: nn.Conv2d | nn.Conv3d) -> None:
+    Image networks gain nothing from this.
+    """
+
+    def __init__(self, layer: nn.Conv3d) -> None:
         super().__init__()
         self.axes = list(zip(layer.kernel_size, layer.stride, map(int, layer.padding), strict=True))
-        self.convolve = F.conv2d if len(self.axes) == 2 else F.conv3d
         self.spare = int(math.prod(layer.stride) % 8 != 0)  # A fourth colour, to make the channels a multiple of 8.
         weight = self._fold(layer.weight.detach(), [(0, -kernel % stride) for kernel, stride, _ in self.axes])
         self.weight, self.bias = nn.Parameter(weight, requires_grad=False), layer.bias
@@ -34,17 +36,17 @@ class FoldedConvolution(nn.Module):
         for size, (kernel, stride, padding) in zip(pictures.shape[2:], self.axes, strict=True):
             strides = (size + 2 * padding - kernel) // stride + math.ceil(kernel / stride)
             margins.append((padding, strides * stride - size - padding))
-        return self.convolve(self._fold(pictures, margins), self.weight, self.bias)
+        return F.conv3d(self._fold(pictures, margins), self.weight, self.bias)
 
     def _fold(self, x: Tensor, margins: list[tuple[int, int]]) -> Tensor:
-        """Pad `x` (batch, 3, *axes), and fold it into (batch, channels, *axes ÷ strides), channels last."""
+        """Pad `x` (batch, 3, time, height, width), and fold its strides into channels, which stay last in memory."""
         x = F.pad(x.movedim(1, -1), [0, self.spare, *(side for margin in reversed(margins) for side in margin)])
         for axis, (_, stride, _) in enumerate(self.axes, start=1):
             x = x.unflatten(axis, (-1, stride)).movedim(axis + 1, -2)
-        return x.flatten(1 + len(self.axes)).movedim(-1, 1)
+        return x.flatten(4).movedim(-1, 1)
 
 
-def _is_strided_stem(layer: nn.Conv2d | nn.Conv3d) -> bool:
+def _is_strided_stem(layer: nn.Conv3d) -> bool:
     plain = layer.groups == 1 and set(layer.dilation) == {1} and layer.padding_mode == "zeros"
     return plain and layer.in_channels == 3 and max(layer.stride) > 1
 

@@ -115,8 +115,6 @@ def test_the_batch_shrinks_to_fit_or_the_message_says_what_to_lower(monkeypatch,
     [
         (nn.Conv3d(3, 4, 7, stride=2, bias=False), (21, 25, 30)),
         (nn.Conv3d(3, 4, (5, 7, 7), stride=(1, 2, 2), padding=(2, 3, 3)), (8, 24, 27)),
-        (nn.Conv2d(3, 4, 7, stride=2, padding=3), (23, 32)),
-        (nn.Conv2d(3, 4, 16, stride=16), (32, 50)),
         (nn.MaxPool3d(3, stride=1, padding=1), (4, 7, 8)),
         (nn.MaxPool3d((3, 3, 3), (2, 2, 2), ceil_mode=True), (8, 14, 15)),
     ],
