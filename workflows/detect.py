@@ -63,7 +63,7 @@ class Detection:
     def save(self, folder: Path | str) -> Path:
         """Write `events.csv`, `scores.csv`, `report.html` and its clips, and return the report's path."""
         folder = prepare_folder(Path(folder))
-        write_table(folder / "events.csv", EVENT_COLUMNS, ([getattr(e, c) for c in EVENT_COLUMNS] for e in self.events))
+        write_table(folder / "events.csv", EVENT_COLUMNS, map(_row, self.events))
         write_scores(folder / "scores.csv", self.scores)
         write_detection_report(folder / "report.html", self.events, self.scores, self.summary, self.rule, self.scorer)
         return folder / "report.html"
@@ -170,6 +170,12 @@ class Detector:
             )
             summary.failed |= {video.video_id: "no such file" for video in videos if not video.path.exists()}
             yield (Streams(store, self._streams), [v for v in videos if v.video_id not in summary.failed], summary)
+
+
+def _row(event: Event) -> list[object]:
+    """People read this file, so its times stop at the millisecond."""
+    values = {column: getattr(event, column) for column in EVENT_COLUMNS}
+    return [round(value, 3) if column.endswith("_seconds") else value for column, value in values.items()]
 
 
 def _search(folder: Path) -> list[Path]:

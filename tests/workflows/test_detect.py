@@ -39,6 +39,7 @@ def test_scores_are_those_of_extract_and_eval(cameras, tmp_path):
 def test_event_times_are_right_to_one_snippet(cameras, tmp_path, name, options):
     (event,) = detect(cameras, tmp_path / "out", write_scene(tmp_path / name, 99, (6.5, 10), **options))
     assert (float(event["start_seconds"]), float(event["end_seconds"])) == pytest.approx((6.5, 10), abs=SNIPPET)
+    assert all(len(value.partition(".")[2]) <= 3 for key, value in event.items() if key.endswith("_seconds"))
 
 
 def test_a_video_of_one_snippet_gets_a_picture_and_a_bad_one_is_named(cameras, tmp_path):
