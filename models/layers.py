@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+QUIET_START = 0.1
+
 
 class TimeConv(nn.Conv1d):
     """A convolution along time that keeps the length."""
@@ -60,6 +62,13 @@ def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     if query.requires_grad and query.is_cpu:  # Training sequences are short, and the fused backward is slow there.
         return ((query / math.sqrt(query.shape[-1]) @ key.mT).softmax(dim=-1) @ value).transpose(1, 2)
     return F.scaled_dot_product_attention(query, key, value).transpose(1, 2)
+
+
+@torch.no_grad()
+def start_quiet(layer: nn.Module) -> None:
+    """Shrink a new layer that ends a branch, so that at first the branch adds little noise to what passes by it."""
+    for parameter in layer.parameters():
+        parameter.mul_(QUIET_START)
 
 
 def rows_at(x: Tensor, times: Tensor) -> Tensor:

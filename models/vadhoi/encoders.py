@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from ..layers import Attention, Dropout
+from ..layers import Attention, Dropout, start_quiet
 
 WIDTH = 512
 HEADS = 8
@@ -13,6 +13,7 @@ class AttentionStep(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.attention, self.dropout, self.norm = (Attention(WIDTH, HEADS), Dropout(DROPOUT), nn.LayerNorm(WIDTH))
+        start_quiet(self.attention.out)
 
     def forward(self, x: Tensor, context: Tensor) -> Tensor:
         output: Tensor = self.norm(x + self.dropout(self.attention(x, context)))
@@ -29,6 +30,7 @@ class EncoderLayer(nn.Module):
             nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH), Dropout(DROPOUT)
         )
         self.norm = nn.LayerNorm(WIDTH)
+        start_quiet(self.feed_forward[2])
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.attend(x, x)

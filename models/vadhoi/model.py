@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ...core.errors import VadError
 from ...core.records import Record
 from ..base import Batch, Model, Output, Presets
-from ..layers import Dropout, rows_at
+from ..layers import Dropout, rows_at, start_quiet
 from ..losses import smoothness_loss, sparsity_loss
 from ..mtn import DROPOUT, Classifier, Mtn, Selection
 from .encoders import WIDTH, CrossDomainLayer, stream_encoder
@@ -85,6 +85,9 @@ class Vadhoi(Model):
         )
         self.temporal = Mtn(JOINT_WIDTH) if settings.temporal == "mtn" else nn.Linear(JOINT_WIDTH, JOINT_WIDTH)
         self.dropout, self.classifier = Dropout(DROPOUT), Classifier(JOINT_WIDTH)
+        start_quiet(self.classifier[-2])
+        if isinstance(self.temporal, Mtn):
+            start_quiet(self.temporal.join[-1])
 
     @property
     def needs_teacher(self) -> bool:
