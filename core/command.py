@@ -66,9 +66,16 @@ def reporting() -> Iterator[None]:
     """Show the log, and turn errors and signals into a message and an exit status."""
     from .progress import console, log
 
+    warned = set[str]()
+
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            console.print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+            message = record.getMessage()
+            if record.levelno < logging.WARNING:
+                console.print(message)
+            elif message not in warned:  # A benchmark meets the same cause in each of its runs.
+                warned.add(message)
+                console.print(f"Warning: {message}")
 
     def terminate(number: int, _: object) -> None:
         raise KeyboardInterrupt(number)

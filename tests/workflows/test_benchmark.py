@@ -32,7 +32,9 @@ def table(out):
 def test_from_a_download_to_the_table_and_again_without_work(tmp_path, dataset, models):
     DOWNLOADS[dataset](tmp_path / "root")
     arguments = "vad-benchmark", dataset, tmp_path / "root", "--out", tmp_path / "out", "--seeds", 1, *QUICK
-    assert "the paper's figure is for other features" in run(*arguments)
+    output = run(*arguments)
+    assert "the paper's figure is for other features" in output
+    assert output.count("Warning: Selecting on the test split") == 1
     rows = table(tmp_path / "out")
     assert [row["model"] for row in rows] == models
     assert all(0 <= float(v) <= 1 for row in rows for k, v in row.items() if k.endswith(("auc", "paper")))

@@ -97,7 +97,7 @@ def run_benchmark(
     if teachers:
         notes.append(
             f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had. Unless set otherwise, it learns "
-            "at a tenth of the paper's rate, at which our reading of it collapses."
+            "at a tenth of the paper's rate, because our reading of it collapses at the full one."
         )
     notes += [f"{len(summary.failed)} videos could not be read, and were left out of training."] * bool(summary.failed)
     write_results(dataset, rows, notes, out)
