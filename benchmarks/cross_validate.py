@@ -18,6 +18,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from vad.core.identity import Fingerprint
 from vad.core.progress import print_table
 from vad.core.records import read_config
 from vad.core.timeline import Timeline
@@ -67,7 +68,7 @@ def splice(videos, store, names, out):
                 for clip in clips:
                     writer.append(source.features(clip))
                     edges.append(16 * writer.rows)
-                writer.commit(Timeline.of_snippets(writer.rows, edges[-1], 30), {"fingerprint": name})
+                writer.commit(Timeline.of_snippets(writer.rows, edges[-1], 30), Fingerprint(name, name))
             event = ((edges[start], edges[start + length]),) if length else ()
             sequences.append(Video(out / name, name, number % 2, group=group, anomaly_frames=event))
     return sequences

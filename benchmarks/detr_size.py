@@ -12,8 +12,8 @@ import torch
 import torch.nn.functional as F
 
 from vad.core.device import Compute
-from vad.core.media import find_videos
 from vad.core.progress import print_table
+from vad.core.survey import find_videos
 from vad.extract import plan_targets
 from vad.extract.decode.worker import Request, decode
 from vad.extract.engines.engine import Engine
@@ -24,7 +24,7 @@ FRAMES = 36
 
 
 def main():
-    paths, reference, rows = find_videos(Path(sys.argv[1])), None, []
+    paths, reference, rows = find_videos(Path(sys.argv[1])).videos, None, []
     paths = paths[:: max(len(paths) // FRAMES, 1)][:FRAMES]
     for size in SIZES:
         (target,) = plan_targets(["detr"], crops=1, size=size)

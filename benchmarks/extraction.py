@@ -19,8 +19,8 @@ from footage import write_footage
 from stock import Stock
 
 from vad.core.device import Compute
-from vad.core.media import find_videos
 from vad.core.progress import print_table
+from vad.core.survey import find_videos
 from vad.data_manifests import Video
 from vad.extract import STAND_IN, Execution, Extractor, extract_features, plan_targets
 from vad.extract.decode.worker import Request, decode
@@ -125,7 +125,7 @@ def main():
     count, frames, options.stock_snippets = (5, 96, 3) if compute.device.type == "cpu" else (28, 1920, 100)
     with tempfile.TemporaryDirectory() as folder:
         if options.videos:
-            paths, wanted = find_videos(options.videos), options.count or count
+            paths, wanted = find_videos(options.videos).videos, options.count or count
             videos = [Video(path, str(path)) for path in paths[:: max(len(paths) // wanted, 1)][:wanted]]
         else:
             videos = [write_footage(Path(folder, f"{n}.mp4"), frames, seed=n) for n in range(options.count or count)]

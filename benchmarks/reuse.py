@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vad.core.media import find_videos
 from vad.core.progress import print_table
+from vad.core.survey import find_videos
 from vad.data_manifests import Video
 from vad.evaluate import EventRule, PromptScorer, find_events, score_videos
 from vad.evaluate.metrics import overlap
@@ -58,7 +58,7 @@ def measure(videos, store):
                 chosen, features = sources(own, summarise, threshold), exact.features(name).astype(np.float32)
                 writer, unit = VideoWriter(reused, name), features / np.linalg.norm(features, axis=-1, keepdims=True)
                 writer.append(features[chosen])
-                writer.commit(exact.entry(name).timeline, {})
+                writer.commit(exact.entry(name).timeline, exact.entry(name).source)
                 passes += len(set(chosen))
                 cosines += (unit * unit[chosen]).sum(axis=(1, 2)).tolist()
             after = score_videos(scorer, Streams(store, ["reused"]), videos)
@@ -69,7 +69,7 @@ def measure(videos, store):
 
 
 def main():
-    videos = [Video(path, str(path)) for path in find_videos(Path(sys.argv[1]))]
+    videos = [Video(path, str(path)) for path in find_videos(Path(sys.argv[1])).videos]
     with tempfile.TemporaryDirectory() as store:
         header = ["Change in", "Threshold", "Gain", "Lowest cosine", "Largest change in a score", "Events lost"]
         print_table(f"{len(videos)} videos", header, list(measure(videos, store)))

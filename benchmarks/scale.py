@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from footage import write_footage
 
+from vad.core.identity import Fingerprint
 from vad.core.media import video_fingerprint
 from vad.core.progress import print_table
 from vad.core.timeline import Timeline
@@ -47,7 +48,7 @@ def run(label, command, *arguments):
 def store(feature_set, video, array, fingerprint):
     writer = VideoWriter(feature_set, video.video_id)
     writer.append(array)
-    writer.commit(Timeline.of_snippets(len(array), 16 * len(array), 30), {"fingerprint": fingerprint})
+    writer.commit(Timeline.of_snippets(len(array), 16 * len(array), 30), fingerprint)
 
 
 def clips(folder, count):
@@ -131,7 +132,7 @@ def scoring(folder):
     for name, width in {"action": 2048, "hoi": 256}.items():
         features = FeatureSet.create(folder, name, Recipe(width=width, crops=("whole",)))
         for key, rows in lengths.items():
-            store(features, videos[key], random.random((rows, 1, width), np.float32), key)
+            store(features, videos[key], random.random((rows, 1, width), np.float32), Fingerprint(key, key))
     for model in MODELS:
         names, config = ["action", "hoi"][: 1 + (model == "vadhoi")], {"training": {"steps": 1}}
         train_model([videos["a"], videos["b"]], folder, names, folder / model, model=model, config=config)

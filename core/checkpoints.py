@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from .errors import VadError, refuse_any
+from .errors import VadError, is_out_of_memory, refuse_any
 
 State = dict[str, Tensor]
 
@@ -25,6 +25,8 @@ def read_checkpoint(path: Path) -> State:
             with torch.serialization.safe_globals([argparse.Namespace]):  # HOTR saves its arguments.
                 content = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # What a malformed file raises is not specified.
+        if is_out_of_memory(error):
+            raise
         raise VadError(
             f"{path} cannot be read as weights ({type(error).__name__}). It is damaged, is another kind of "
             "file, or holds pickled code, which is never run. Download it again."

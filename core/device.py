@@ -2,6 +2,7 @@
 
 import re
 import time
+import warnings
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Self
@@ -9,6 +10,7 @@ from typing import Self
 import torch
 
 from .errors import VadError, look_up
+from .progress import log
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -45,15 +47,37 @@ class Compute:
         return f"{self.device} in {self.precision}"
 
 
+def use_threads(count: int | None) -> None:
+    if count:
+        torch.set_num_threads(count)
+
+
 def _device(name: str) -> torch.device:
+    if name == "cpu":
+        return torch.device(name)
     counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    if name == "auto":
-        return torch.device(next(kind for kind, count in counts.items() if count))
     match = re.fullmatch(r"(cuda|mps|cpu)(?::(\d+))?", name)
-    if not match or int(match[2] or 0) >= counts[match[1]]:
+    if name != "auto" and (not match or int(match[2] or 0) >= counts[match[1]]):
         present = ", ".join(kind for kind, count in counts.items() if count)
         raise VadError(f"--device {name}: this machine has no such device. Choose from: auto, {present}.")
-    return torch.device(name)
+    device = torch.device(name if match else next(kind for kind, count in counts.items() if count))
+    if device.type == "cuda" and (fault := _cuda_fault(device)):
+        if match:
+            raise VadError(f"--device {name}: the GPU cannot be used ({fault}). Use --device cpu.")
+        log.warning("The GPU cannot be used, so the CPU does the work: %s", fault)
+        return torch.device("cpu")
+    return device
+
+
+def _cuda_fault(device: torch.device) -> str | None:
+    """torch counts a card whose driver is too old, or for which it has no code. Only using it tells."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=device).add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        return f"{cause} Update the driver, or install a build of torch that supports the card"
+    return None
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:
@@ -62,4 +86,4 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
     if device.type == "mps":
         return torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32

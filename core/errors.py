@@ -1,5 +1,6 @@
 """The errors that users are meant to read."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -36,3 +37,9 @@ def look_up(kind: str, name: str, choices: Mapping[str, T]) -> T:
     if name not in choices:
         raise VadError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")
     return choices[name]
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA has a type for it. Apple's GPU, the CPU's allocator and the loader of libraries just say so."""
+    signs = r"out ?of ?memory|can(no|')t allocate|failed to (map segment|allocate)|bad_alloc|can't start new thread"
+    return isinstance(error, MemoryError) or bool(re.search(signs, f"{type(error).__name__} {error}", re.IGNORECASE))

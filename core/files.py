@@ -1,46 +1,48 @@
-"""Writes that survive a crash, and the identity of files."""
+"""Writes that survive a crash, locks, and the user's cache."""
 
-import fcntl
-import hashlib
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
+from filelock import FileLock, Timeout
 
 from .errors import VadError
 
-DRAFT_SUFFIX = ".vad-draft"
-SAMPLED_BLOCKS = 8
-BLOCK_BYTES = 16_384
+OWN_PREFIX = ".vad-"
+"""Starts the name of every lock, draft and ledger."""
+DRAFT_PREFIX = f"{OWN_PREFIX}draft-"
 
 
 class Draft:
-    """A file under a temporary name, which `publish` renames. It stays locked while its writer lives."""
+    """A file under a temporary name, which `publish` renames. A lock beside it shows that its writer lives."""
 
     def __init__(self, folder: Path) -> None:
-        while True:
-            self.path = folder / f".{secrets.token_hex(8)}{DRAFT_SUFFIX}"
-            self.file = self.path.open("xb")
-            fcntl.flock(self.file, fcntl.LOCK_EX)
-            if self.path.exists():  # Another process can sweep it away just before the lock.
-                return
-            self.file.close()
+        self.path = folder / f"{DRAFT_PREFIX}{secrets.token_hex(8)}"
+        self._lock = FileLock(self.path.with_suffix(".lock"))
+        self._lock.acquire()
+        self.file = self.path.open("xb")
 
     def publish(self, path: Path) -> None:
         self.file.flush()
         os.fsync(self.file.fileno())
         self.path.replace(path)
-        self.file.close()
+        self.discard()
 
     def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
+        _remove_draft(self.path)
+        self._lock.release()
         with suppress(OSError):  # Closing flushes, which fails again on a full disk.
             self.file.close()
+
+
+def _remove_draft(path: Path) -> None:
+    path.with_suffix("").unlink(missing_ok=True)
+    path.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @contextmanager
@@ -70,42 +72,29 @@ def write_json(path: Path, value: object) -> None:
 def prepare_folder(folder: Path) -> Path:
     """Create `folder`, and clear it of drafts whose writers have died."""
     folder.mkdir(parents=True, exist_ok=True)
-    for path in folder.glob(f".*{DRAFT_SUFFIX}"):
-        with suppress(BlockingIOError, FileNotFoundError), path.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            path.unlink()
+    for path in folder.glob(f"{DRAFT_PREFIX}*"):
+        with suppress(Timeout), FileLock(path.with_suffix(".lock"), blocking=False):
+            _remove_draft(path)
     return folder
 
 
 @contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
-    """Keep other processes out of `folder` for a while."""
-    with (folder / ".lock").open("ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            raise VadError(f"Another process is writing {folder}. Wait, or choose another folder.") from None
+    """Keep other processes and threads out of `folder` for a while. The holder may enter again."""
+    lock = FileLock(folder.resolve() / f"{OWN_PREFIX}lock", is_singleton=True)
+    try:
+        held = lock.acquire(blocking=wait, poll_interval=0.005)
+    except Timeout:
+        raise VadError(f"Another command is writing {folder}. Wait, or choose another folder.") from None
+    with held:
         yield
 
 
 def cache_folder(name: str) -> Path:
-    root = os.environ.get("VAD_CACHE") or platformdirs.user_cache_dir("vad-pipeline")
-    return prepare_folder(Path(root) / name)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def fingerprint(files: Iterable[Path]) -> str:
-    """Total size and a hash of evenly spread blocks: quick on any size, and the same for a copy."""
-    digest, total = hashlib.sha256(), 0
-    for path in files:
-        size = path.stat().st_size
-        total += size
-        last = max(size - BLOCK_BYTES, 0)
-        with path.open("rb", buffering=0) as file:
-            for offset in sorted({last * block // (SAMPLED_BLOCKS - 1) for block in range(SAMPLED_BLOCKS)}):
-                digest.update(os.pread(file.fileno(), BLOCK_BYTES, offset))
-    return f"{total}-{digest.hexdigest()[:32]}"
+    root = Path(os.environ.get("VAD_CACHE") or platformdirs.user_cache_dir("vad-pipeline"))
+    try:
+        return prepare_folder(root / name)
+    except OSError as error:
+        raise VadError(
+            f"The cache {root} cannot be written ({error.strerror}). Set VAD_CACHE to a folder that can."
+        ) from None

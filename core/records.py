@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import from_json
 
 from .errors import DamagedFileError, VadError, listing
 from .files import write_text
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
     @classmethod
     def parse(cls, values: object, origin: str) -> Self:
@@ -41,14 +42,15 @@ class StoredRecord(Record):
     """A JSON file that carries its format's version."""
 
     FORMAT: ClassVar[int] = 1
+    INDENT: ClassVar[int | None] = 2
 
     def save(self, path: Path) -> None:
-        write_text(path, json.dumps({"format": self.FORMAT, **self.model_dump(mode="json")}, indent=2) + "\n")
+        write_text(path, json.dumps({"format": self.FORMAT, **self.model_dump(mode="json")}, indent=self.INDENT) + "\n")
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            values = json.loads(path.read_bytes())
+            values = from_json(path.read_bytes())
             version = int(values.pop("format"))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise DamagedFileError(f"{path} is damaged ({error}). Restore it from a copy.") from None
@@ -56,7 +58,12 @@ class StoredRecord(Record):
             raise VadError(
                 f"{path} has format {version}, newer than this release's {cls.FORMAT}. Upgrade vad-pipeline."
             )
-        return cls.parse(values, str(path))
+        return cls.parse(values if version == cls.FORMAT else cls.migrate(values), str(path))
+
+    @classmethod
+    def migrate(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The values of a file of format 1, as today's."""
+        return values
 
 
 def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,29 +9,45 @@ from numpy.typing import NDArray
 
 SNIPPET_FRAMES = 16
 DEFAULT_FPS = 30.0
+GAP_SECONDS = 2.0
+GAP_STEPS = 5
+"""Time between two frames is a gap, with no pictures, if it is over that many seconds and this many usual steps."""
+
+
+def is_gap(seconds: float, step: float) -> bool:
+    return round(seconds, 3) > max(GAP_SECONDS, GAP_STEPS * step)
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Row i covers [frames[i], frames[i + 1]) and [seconds[i], seconds[i + 1])."""
+    """Row i covers [frames[i], frames[i + 1]) and [starts[i], ends[i]). The time between rows has no pictures."""
 
     frames: NDArray[np.int64]
-    seconds: NDArray[np.float64]
+    starts: NDArray[np.float64]
+    ends: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        if not len(self.frames) - 1 == len(self.starts) == len(self.ends) > 0:
+            raise ValueError("a timeline has rows, each with a start and an end, and one more edge in frames")
+
+    @classmethod
+    def unbroken(cls, frames: NDArray[np.int64], seconds: NDArray[np.float64]) -> Self:
+        return cls(frames, seconds[:-1], seconds[1:])
 
     @classmethod
     def of_snippets(cls, rows: int, frame_count: int, fps: float) -> Self:
         """Rows of 16 consecutive frames; the last takes whatever is left."""
         edges = np.append(np.minimum(np.arange(rows) * SNIPPET_FRAMES, frame_count), frame_count)
-        return cls(edges, edges / fps)
+        return cls.unbroken(edges, edges / fps)
 
     @classmethod
     def of_segments(cls, rows: int, frame_count: int, fps: float) -> Self:
         """Rows that divide the video evenly: frame i belongs to row ⌊rows·i / frame_count⌋."""
         edges = -(-np.arange(rows + 1) * frame_count // rows)
-        return cls(edges, edges / fps)
+        return cls.unbroken(edges, edges / fps)
 
     def __len__(self) -> int:
-        return len(self.frames) - 1
+        return len(self.starts)
 
     @property
     def frame_count(self) -> int:
@@ -39,11 +55,34 @@ class Timeline:
 
     @property
     def duration(self) -> float:
-        return float(self.seconds[-1])
+        """As a player has it, gaps included."""
+        return float(self.ends[-1])
+
+    @property
+    def footage(self) -> float:
+        """The seconds that have pictures."""
+        return float((self.ends - self.starts).sum())
+
+    @property
+    def stretches(self) -> list[slice]:
+        """The runs of rows with no gap in them."""
+        cuts = (np.flatnonzero(self.starts[1:] > self.ends[:-1]) + 1).tolist()
+        return [slice(*ends) for ends in zip([0, *cuts], [*cuts, len(self)], strict=True)]
 
     def frame_at(self, seconds: float) -> int:
         """The first frame shown at or after `seconds`: exact at a constant rate, else within its row."""
         fps = self.frame_count / self.duration
-        steady = np.abs(self.frames - self.seconds * fps).max() < 1.1
-        frame = seconds * fps if steady else float(np.interp(seconds, self.seconds, self.frames))
-        return min(math.ceil(frame - 0.01), self.frame_count)
+        steady = np.abs(self.frames[1:] - self.ends * fps).max() < 1.1
+        row = min(int(self.ends.searchsorted(seconds)), len(self) - 1)
+        within = np.interp(seconds, [self.starts[row], self.ends[row]], self.frames[row : row + 2])
+        return min(math.ceil((seconds * fps if steady else float(within)) - 0.01), self.frame_count)
+
+    def span_of(self, start_frame: int, end_frame: int) -> tuple[float, float]:
+        """When those frames are shown."""
+
+        def seconds(frame: int, row: int) -> float:
+            row = min(max(row - 1, 0), len(self) - 1)
+            return float(np.interp(frame, self.frames[row : row + 2], [self.starts[row], self.ends[row]]))
+
+        first, last = self.frames.searchsorted(start_frame, "right"), self.frames.searchsorted(end_frame)
+        return seconds(start_frame, int(first)), seconds(end_frame, int(last))

@@ -1,6 +1,6 @@
 """Manifests for the official benchmarks, from their annotation files as they are downloaded."""
 
-import os
+import difflib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,8 +12,8 @@ import numpy as np
 
 from ..core.download import WebFile
 from ..core.errors import VadError, listing, look_up, refuse_any
-from ..core.media import find_videos
-from ..core.progress import log
+from ..core.progress import counted, log, pass_over
+from ..core.survey import find_videos
 from ..core.tables import read_table, read_text
 from . import values
 from .manifest import Video, clean_path
@@ -42,16 +42,16 @@ class Download:
 
     def __init__(self, root: Path, lengths: Path | None) -> None:
         self.root = root
+        if not root.is_dir():
+            raise VadError(f"{root} is not a folder.")
+        self.survey = find_videos(root)
         self.videos: dict[str, Path] = {}
         # UCF-Crime repeats 50 videos for another task, and ShanghaiTech's masks may be folders of pictures.
-        for path in sorted(find_videos(root), key=lambda path: bool(re.search("Event_Recog|_mask", str(path)))):
+        for path in sorted(self.survey.videos, key=lambda path: bool(re.search("Event_Recog|_mask", str(path)))):
             self.videos.setdefault(without_suffix(path.name), path)
-        self.files = [
-            Path(folder, name)
-            for folder, _, names in sorted(os.walk(root, followlinks=True))
-            for name in names
-            if name.lower().endswith((".txt", ".npy"))
-        ]
+        self.files = sorted(
+            path for path in self.survey.other if path.suffix.lower() in (".txt", ".npy") and path.name[0] != "."
+        )
         self.lengths: dict[str, int] = {}
         self.splits: dict[str, str | None] = {}
         if lengths:
@@ -73,6 +73,24 @@ class Download:
             raise VadError(f"{' or '.join(names)} is nowhere under {self.root}. It comes with the download.")
         return path
 
+    def names(self, path: Path) -> list[str]:
+        """From a split file."""
+
+        def parse(words: list[str]) -> str:
+            name, *extra = self.without_length(words)
+            if extra or not re.search(r"\d", name):
+                raise ValueError("expected one video's name" + ", but there is an extra column" * bool(extra))
+            return _name(name)
+
+        return _parse_lines(path, parse)
+
+    def without_length(self, words: list[str]) -> list[str]:
+        """Some copies of UCF-Crime's files have an extra column after the name: its number of frames."""
+        if len(words) < 2 or not words[1].isdecimal() or int(words[1]) < 2 or (words[2:] and not words[2].isalpha()):
+            return words
+        self.lengths.setdefault(_name(words[0]), int(words[1]))
+        return [words[0], *words[2:]]
+
     def video(self, name: str, split: str, category: str | None, fps: float, events: Intervals = ()) -> Video:
         return Video(
             path=self.videos.get(name, self.root / f"{name}.mp4"),
@@ -91,9 +109,9 @@ def ucf_crime(download: Download) -> Iterator[Video]:
         "Temporal_Anomaly_Annotation_for_Testing_Videos.txt", "Temporal_Anomaly_Annotation.txt"
     )
     # The file counts frames from 1 and includes the end.
-    events = dict(_parse_lines(annotation, partial(_events, skip=2, first_frame=1)))
+    events = dict(_parse_lines(annotation, lambda words: _events(download.without_length(words), 2, first_frame=1)))
     for split in ("train", "test"):
-        for name in _names(download.require(f"Anomaly_{split.title()}.txt")):
+        for name in download.names(download.require(f"Anomaly_{split.title()}.txt")):
             category = None if name.lower().startswith("normal") else re.split(r"\d", name)[0]
             if split == "test" and category and not events.get(name):
                 raise VadError(f"{annotation} has no event for the abnormal test video {name}.")
@@ -103,12 +121,14 @@ def ucf_crime(download: Download) -> Iterator[Video]:
 def xd_violence(download: Download) -> Iterator[Video]:
     """The download has no split file: test videos are annotated, or lie in a folder named for testing."""
     events = dict(_parse_lines(download.require("annotations.txt"), partial(_events, skip=1, first_frame=0)))
-    # Published features stand in for the videos: `<name>__<crop>.npy`.
-    features = {path.stem.rpartition("__")[0]: path for path in download.files if path.suffix == ".npy"}
+    # Published features stand in for the videos: `<name>.npy` or `<name>__<crop>.npy`.
+    arrays = (path for path in download.files if path.suffix.lower() == ".npy")
+    features = {without_suffix(re.sub(r"__?\d$|_(i3d|rgb|flow)$", "", path.stem)): path for path in arrays}
     places = features | download.videos
     test_folders = {places[name].parent for name in events if name in places}
     for name in sorted({*events, *places, *download.lengths}):
         if not (match := XD_NAME.fullmatch(name)):
+            pass_over({features[name]: "not named as a video of xd-violence"} if name in features else {})
             continue
         split = "test" if name in events else download.splits.get(name)
         if not split and name in places:
@@ -118,7 +138,9 @@ def xd_violence(download: Download) -> Iterator[Video]:
         if not split:
             raise VadError(f"Cannot tell if {name} is for training or testing. Give --frames a split column.")
         if split == "test" and match[1] and name not in events:
-            raise VadError(f"{name} lies among the test videos but has no annotation. Keep the splits apart.")
+            near = difflib.get_close_matches(name, events.keys() - places.keys(), 1, cutoff=0.9)
+            advice = f"It seems to be {near[0]} renamed: give it that name." if near else "Keep the splits apart."
+            raise VadError(f"{name} lies among the test videos but has no annotation. {advice}")
         yield download.video(name, split, match[1] and XD_CATEGORIES.get(match[1], match[1]), 24, events.get(name, ()))
 
 
@@ -127,7 +149,7 @@ def shanghaitech(download: Download) -> Iterator[Video]:
     masks = {path.stem: path for path in download.files if path.parent.name.lower() == "test_frame_mask"}
     for split, source in SHANGHAITECH_SPLITS.items():
         file = f"SH_{split.title()}.txt"
-        for name in _names(download.find(file) or source.fetch(f"put it anywhere under {download.root}")):
+        for name in download.names(download.find(file) or source.fetch(f"put it anywhere under {download.root}")):
             abnormal = re.fullmatch(r"\d+_\d{4}", name)
             video = replace(download.video(name, split, None, 24), group=name.partition("_")[0])
             if abnormal:
@@ -141,16 +163,19 @@ def shanghaitech(download: Download) -> Iterator[Video]:
 BENCHMARKS = {"ucf-crime": ucf_crime, "xd-violence": xd_violence, "shanghaitech": shanghaitech}
 
 
-def benchmark_manifest(dataset: str, root: Path | str, frames: Path | None = None) -> list[Video]:
+def benchmark_manifest(dataset: str, root: Path | str, frames: Path | str | None = None) -> list[Video]:
     """The official split and events of `dataset`. `frames` is a table of lengths: `video,frames`."""
     build = look_up("data set", dataset, BENCHMARKS)
-    download = Download(Path(root), frames)
+    download = Download(Path(root), Path(frames) if frames else None)
     videos = [replace(video, benchmark=dataset) for video in build(download)]
+    listed = {video.path for video in videos}
+    pass_over({path: f"not a video of {dataset}" for path in download.survey.videos if path not in listed})
+    pass_over(download.survey.missed, footage=True)
     missing = [video.video_id for video in videos if video.video_id not in download.videos]
     if len(missing) == len(videos):
         log.info("None of the videos is under %s, so this manifest serves for imported features only.", root)
     elif missing:
-        log.warning(listing(f"{len(missing)} videos are missing under {root}:", missing))
+        log.warning(listing(f"{counted(len(missing), 'video')} missing under {root}:", missing))
     return videos
 
 
@@ -170,20 +195,16 @@ def _parse_lines(path: Path, parse: Callable[[list[str]], T]) -> list[T]:
     return parsed
 
 
-def _names(path: Path) -> list[str]:
-    def parse(words: list[str]) -> str:
-        if len(words) > 1 or not re.search(r"\d", words[0]):
-            raise ValueError("expected one video's name")
-        return _name(words[0])
-
-    return _parse_lines(path, parse)
-
-
 def _events(words: list[str], skip: int, first_frame: int) -> tuple[str, Intervals]:
+    if extra := [word for word in words[skip:] if word[0].isalpha()]:
+        raise ValueError(f"{extra[0]!r} stands where a frame should; is there an extra column?")
     ends = [values.parse_frame(word) for word in words[skip:] if word != "-1"]
     pairs = [(max(start - first_frame, 0), end) for start, end in zip(ends[::2], ends[1::2], strict=False)]
     if len(words) <= skip or len(ends) % 2 or any(end <= start for start, end in pairs):
-        raise ValueError("expected a name, then pairs of a start and a later end")
+        raise ValueError(
+            f"expected a name{', a class' * (skip > 1)}, then pairs of a start and a later end; "
+            "is there an extra column?"
+        )
     return _name(words[0]), values.join_overlaps(pairs)
 
 

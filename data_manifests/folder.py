@@ -1,58 +1,99 @@
 """A manifest from a folder of the user's own videos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.errors import VadError
-from ..core.media import find_videos
+from ..core.errors import VadError, refuse_any
+from ..core.progress import counted, log, pass_over, some_of
+from ..core.survey import Survey, find_videos
+from . import values
 from .event_sheet import label_from_sheet
+from .folder_labels import FolderLabels
 from .manifest import Video
-from .split import TEST_SHARE, with_splits
+from .split import TEST_SHARE, assign_splits, describe_split, with_splits
 
 
 def folder_manifest(
     folder: Path | str,
     *,
-    normal: Sequence[str] = ("normal",),
-    labels: Path | None = None,
+    normal: Sequence[str] = (),
+    abnormal: Sequence[str] = (),
+    unlabelled: Sequence[str] = (),
+    labels: Path | str | None = None,
+    only_listed: bool = False,
     test: float = TEST_SHARE,
     val: float = 0.0,
+    test_groups: Sequence[str] = (),
     fps: float | None = None,
+    earlier: Sequence[Video] = (),
 ) -> list[Video]:
     """Label the videos under `folder` by their sub-folders, by a sheet of events, or both, and split them.
 
     A sub-folder beside a `normal` one names a category of anomaly. Folders above or below those name the
     group, so `gate/normal/1.mp4` and `normal/gate/1.mp4` both come from the camera `gate`.
+    The videos of an `earlier` manifest come first in the result, with their labels and splits as they were.
     """
-    folder = Path(folder)
-    found = {path: path.relative_to(folder) for path in find_videos(folder)}
-    if not found:
+    folder, fps = Path(folder), values.checked_fps(fps)
+    if not folder.is_dir():
+        raise VadError(f"{folder} is not a folder.")
+    if only_listed and not labels:
+        raise VadError("--only-listed goes with --labels.")
+    survey = find_videos(folder)
+    survey.report()
+    if not survey.videos:
         raise VadError(f"{folder} holds no videos and no folders of frames.")
-    normal_names = {name.casefold() for name in normal}
-    depths = {
-        depth
-        for relative in found.values()
-        for depth, name in enumerate(relative.parent.parts)
-        if name.casefold() in normal_names
-    }
-    subfolders = sorted({relative.parts[0] for relative in found.values() if relative.parent.parts})
-    if not depths and subfolders and not labels:
+    relative = {path: path.relative_to(folder) for path in survey.videos}
+    homes = {path.parent for path in relative.values()}
+    homes |= {alias.parent.relative_to(folder) for alias in survey.aliases if alias.is_file()}
+    by_folder = FolderLabels(homes, normal, abnormal, unlabelled)
+    subfolders = sorted({path.parts[0] for path in relative.values() if path.parent.parts})
+    if by_folder.depth is None and subfolders and not (labels or abnormal or unlabelled or earlier):
         raise VadError(
-            f"{folder} has no sub-folder named {' or '.join(map(repr, normal))}, only {', '.join(subfolders[:20])}. "
-            "Name the normal one with --normal, or give --labels."
+            f"{folder} has no sub-folder named {' or '.join(map(repr, normal or ['normal']))}, only "
+            f"{some_of(subfolders)}. Name the normal one with --normal, or give --labels."
         )
     videos = []
-    for path, relative in found.items():
-        video = Video(path, relative.as_posix(), fps=fps)
-        videos.append(_label_by_folder(video, list(relative.parent.parts), normal_names, min(depths, default=None)))
-    return with_splits(label_from_sheet(videos, labels) if labels else videos, test, val)
+    for path, name in relative.items():
+        label, category, group = by_folder.place(name.parent)
+        videos.append(Video(path, name.as_posix(), label, group=group, category=category, fps=fps))
+
+    known = {video.path.resolve(): video for video in with_splits(earlier)}
+    new_homes = [Path(video.video_id).parent for video in videos if not known or video.path.resolve() not in known]
+    refuse_any(
+        "The labels of these folders are in doubt. Say what each is with --normal, --abnormal or --unlabelled NAME:",
+        by_folder.doubts({output.relative_to(folder) for output in survey.outputs}, set(new_homes)),
+    )
+    refuse_any("Links give these videos two labels. Remove one side:", _crossed_links(folder, survey, by_folder))
+    if labels:
+        videos = label_from_sheet(
+            videos, Path(labels), lambda video: not (only_listed or by_folder.is_left_open(relative[video.path].parent))
+        )
+    videos = assign_splits(_grown(known, videos) if known else videos, test, val, test_groups)
+    if remark := describe_split(videos, "test"):
+        log.warning(remark)
+    return videos
 
 
-def _label_by_folder(video: Video, folders: list[str], normal: set[str], depth: int | None) -> Video:
-    others = [name for name in folders if name.casefold() not in normal]
-    if others != folders:
-        video = replace(video, label=0)
-    elif depth is not None and depth < len(folders):
-        video = replace(video, label=1, category=others.pop(depth))
-    return replace(video, group="/".join(others) or None)
+def _crossed_links(root: Path, survey: Survey, by_folder: FolderLabels) -> Iterator[str]:
+    def label(path: Path) -> int | None:
+        return by_folder.place(path.parent.relative_to(root)).label
+
+    for alias, first in survey.aliases.items():
+        videos = [video for video in survey.videos if video.is_relative_to(first)] if first.is_dir() else [first]
+        if any(label(alias / video.relative_to(first)) not in (None, label(video)) for video in videos):
+            yield f"{alias} is the same as {first}"
+
+
+def _grown(known: dict[Path, Video], found: Sequence[Video]) -> list[Video]:
+    """The known videos, then the new ones, under ids that are not taken."""
+    new, taken, relabelled = [], {video.video_id for video in known.values()}, []
+    for video in found:
+        if not (old := known.get(video.path.resolve())):
+            new.append(replace(video, video_id=str(video.path)) if video.video_id in taken else video)
+        elif video.label not in (None, old.label) or video.anomaly_seconds not in ((), old.anomaly_seconds):
+            relabelled.append(old.video_id)
+    pass_over(dict.fromkeys(relabelled, "its folder or the sheet labels it otherwise, but its old row stands"))
+    if gone := [video.video_id for video in known.values() if not video.path.exists()]:
+        log.warning("The manifest keeps %s whose file is gone: %s", counted(len(gone), "row"), some_of(gone))
+    return [*known.values(), *new]

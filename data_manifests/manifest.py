@@ -1,17 +1,15 @@
 """The manifest: one row a video."""
 
 import difflib
-import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ..core.errors import VadError, refuse_any
-from ..core.files import prepare_folder, write_bytes
-from ..core.tables import format_table, read_table
+from ..core.tables import Table, read_table
 from . import values
 from .values import cell, required
 
@@ -46,34 +44,20 @@ class Video:
 
 def read_manifest(path: Path | str) -> list[Video]:
     """The manifest's videos, sorted by id so that the order of rows changes no result."""
-    path = Path(path)
-    table = read_table(path, ["path"])
-    refuse_any(f"{path} seems to have misspelt columns:", _misspelt(table.columns))
+    return sorted(read_rows(read_table(Path(path), ["path"])).values(), key=lambda video: video.video_id)
+
+
+def read_rows(table: Table) -> dict[str, Video]:
+    """By their place in the table."""
+    path = table.path
+    refuse_any(
+        f"{path} seems to have misspelt columns:", (m for sheet in table.sheets for m in _misspelt(sheet.columns))
+    )
     rows = table.parse(partial(_parse_row, folder=path.absolute().parent, decimal_comma=table.decimal_comma))
     if not rows:
         raise VadError(f"{path} lists no videos.")
     refuse_any(f"{path} has rows that conflict:", _conflicts(rows))
-    return sorted(rows.values(), key=lambda video: video.video_id)
-
-
-def write_manifest(videos: Sequence[Video], path: Path | str, *, overwrite: bool = False) -> None:
-    """Paths are written relative to the manifest, so that it can move along with the videos."""
-    path = Path(path)
-    if path.suffix.lower() != ".csv":
-        raise VadError(f"{path}: manifests are written as .csv files.")
-    folder = prepare_folder(path.parent).resolve()
-
-    def text(video: Video, column: str) -> object:
-        value = getattr(video, column)
-        if column == "path":
-            return os.path.relpath(value.absolute(), folder)
-        return values.format_intervals(value) if isinstance(value, tuple) else value
-
-    used = [c for c in COLUMNS if c == "label" or any(getattr(v, c) not in (None, ()) for v in videos)]
-    data = format_table(used, ([text(video, column) for column in used] for video in videos))
-    if path.exists() and not overwrite and path.read_bytes() != data:
-        raise VadError(f"{path} exists and differs; it may hold your edits. Pass --overwrite to replace it.")
-    write_bytes(path, data)
+    return rows
 
 
 def clean_path(text: str) -> str:
@@ -117,14 +101,14 @@ def _misspelt(columns: list[str]) -> Iterable[str]:
             yield f"{column!r}: rename it to {meant[0]!r}, or to something less like it"
 
 
-def _conflicts(rows: dict[int, Video]) -> Iterator[str]:
-    first_id: dict[str, int] = {}
-    first_path: dict[Path, int] = {}
+def _conflicts(rows: dict[str, Video]) -> Iterator[str]:
+    first_id: dict[str, str] = {}
+    first_path: dict[Path, str] = {}
     has_splits = any(video.split for video in rows.values())
-    for number, video in rows.items():
-        if (first := first_path.setdefault(video.path, number)) != number:
-            yield f"row {number}: {video.path} is the same video as row {first}; keep one"
-        elif (first := first_id.setdefault(video.video_id, number)) != number:
-            yield f"row {number}: video_id {video.video_id!r} is also in row {first}; ids must be unique"
+    for row, video in rows.items():
+        if (first := first_path.setdefault(video.path, row)) != row:
+            yield f"{row}: {video.path} is the same video as {first}; keep one"
+        elif (first := first_id.setdefault(video.video_id, row)) != row:
+            yield f"{row}: video_id {video.video_id!r} is also in {first}; ids must be unique"
         if has_splits and video.label is not None and not video.split:
-            yield f"row {number}: split is empty; fill it in for every labelled video, or for none"
+            yield f"{row}: split is empty; fill it in for every labelled video, or for none"

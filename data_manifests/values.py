@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from ..core.errors import VadError
+
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
 
@@ -18,6 +20,8 @@ SPLITS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 MOST_FRAMES = 10**9
+OVERRUN_SECONDS = 1.0
+"""An event may end this far past its video (or one snippet, in frames), since people round."""
 DECIMAL = r"\d+(?:\.\d+)?(?:[eE][+-]?\d+)?"
 
 
@@ -53,6 +57,13 @@ def parse_fps(text: str) -> float:
     match = re.fullmatch(rf"({DECIMAL})(?:/([1-9]\d*))?", text.replace(",", "."))
     if not match or not 0 < (fps := float(match[1]) / int(match[2] or 1)) <= 1000:
         raise ValueError("write frames a second, above 0 and up to 1000")
+    return fps
+
+
+def checked_fps(fps: float | None) -> float | None:
+    """For the option `--fps`."""
+    if fps is not None and not 0 < fps <= 1000:
+        raise VadError(f"--fps {fps:g}: give frames a second, above 0 and up to 1000.")
     return fps
 
 

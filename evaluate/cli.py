@@ -1,5 +1,6 @@
 """vad-eval"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -13,17 +14,20 @@ from ..core.errors import VadError
 app = create_app()
 
 
-@app.command()
+@app.command(epilog=command.example("vad-eval manifest.csv --store features --model run --out evaluation"))
 def main(
     manifest: command.ManifestArgument,
     out: command.ResultsOption,
     store: Annotated[Path | None, Option(help="The feature store's folder.")] = None,
     model: Annotated[
-        list[Path] | None, Option(help="A run, or a published checkpoint. Repeat it for a mean over seeds.")
+        list[Path] | None,
+        Option(metavar="RUN", help="A run, or a published checkpoint. Repeat it for a mean over seeds."),
     ] = None,
     zero_shot: Annotated[bool, Option("--zero-shot", help="Use the untrained, prompt-based scorer.")] = False,
     scores: Annotated[Path | None, Option(help="Another tool's scores.")] = None,
-    features: Annotated[list[str] | None, Option(help="The feature sets to score. [default: the run's]")] = None,
+    features: Annotated[
+        list[str] | None, Option(metavar="SET", help="The feature sets to score. [default: the run's]")
+    ] = None,
     split: Annotated[str, Option(help="test, val, train or all.")] = "test",
     protocol: Annotated[str, Option(help="Which frames count: every-frame, dtcl or vadhoi.")] = "every-frame",
     threshold: Annotated[float, Option(help="The score above which there is an event.")] = 0.5,
@@ -34,10 +38,11 @@ def main(
     device: command.DeviceOption = "auto",
 ) -> None:
     """Measure a scorer against the manifest's labels. Writes metrics.json, scores.csv and report.html."""
-    from ..data_manifests import read_manifest
-    from .metrics import print_metrics
+    with reporting(), ExitStack() as stack:
+        from ..data_manifests import read_manifest
+        from .evaluation import EVALUATION
+        from .metrics import print_metrics
 
-    with reporting():
         if bool(model) + zero_shot + bool(scores) != 1:
             raise VadError("Give exactly one of --model, --zero-shot and --scores.")
         if (prompt or weights) and not zero_shot:
@@ -46,6 +51,7 @@ def main(
         evaluator = evaluate.Evaluator(
             read_manifest(manifest), split=split, protocol=protocol, rule=rule, allow_missing=allow_missing
         )
+        stack.enter_context(EVALUATION.reserve(out, [manifest, *filter(None, [scores])]))
         if scores:
             evaluations = [evaluator.score_file(scores)]
         elif not store:

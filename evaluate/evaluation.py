@@ -8,21 +8,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import VadError, listing, look_up, refuse_any
-from ..core.files import prepare_folder, write_json
-from ..core.progress import Progress, log
-from ..data_manifests import Video, in_split
+from ..core.errors import VadError, look_up, refuse_any
+from ..core.files import write_json
+from ..core.outputs import PAGE_MARK, Output, table_mark
+from ..core.progress import pass_over, progress_bar
+from ..data_manifests import Video, describe_split, in_split
 from ..store import Streams
 from .events import EventRule, find_events
-from .leaks import refuse_leaks
+from .leaks import Fingerprints, refuse_leaks
 from .metrics import Result, compute_metrics
-from .scores import Scores, read_scores, write_scores
+from .scores import COLUMNS, Scores, read_scores, write_scores
 from .truth import PROTOCOLS, frame_truth
 
 if TYPE_CHECKING:
     from ..extract import WeightFiles
     from ..runs import Run
     from .scoring import Scorer
+
+_MARKS = {
+    "report.html": PAGE_MARK + b".*<title>(Evaluation|Mean) of",
+    "scores.csv": table_mark(*COLUMNS),
+    "metrics.json": rb'{\n  "auc"',
+}
+EVALUATION = Output("vad-eval", _MARKS | {f"run-[0-9]*/{name}": mark for name, mark in _MARKS.items()})
 
 
 @dataclass(frozen=True)
@@ -34,13 +42,16 @@ class Evaluation:
 
     def save(self, folder: Path | str) -> Path:
         """Write `scores.csv`, `report.html` and `metrics.json`, and return the report's path."""
+        with EVALUATION.replace(Path(folder)) as stage:
+            self.write(stage)
+        return Path(folder, "report.html")
+
+    def write(self, folder: Path) -> None:
         from .reports.evaluation import write_evaluation_report
 
-        folder = prepare_folder(Path(folder))
         write_scores(folder / "scores.csv", {result.video.video_id: result.scores for result in self.results})
         write_evaluation_report(folder / "report.html", self)
         write_json(folder / "metrics.json", self.metrics)
-        return folder / "report.html"
 
 
 class Evaluator:
@@ -61,6 +72,7 @@ class Evaluator:
         self.videos = [v for v in videos if v.label is not None] if split == "all" else in_split(videos, split)
         if not self.videos:
             raise VadError(f"The manifest has no labelled videos in the split {split!r}. Choose another with --split.")
+        pass_over({video.video_id: "it has no label" for video in videos if video.label is None})
 
     def run(
         self,
@@ -124,7 +136,7 @@ class Evaluator:
         self,
         scorer: "Scorer",
         streams: Streams,
-        learnt: Mapping[str, Sequence[str]],
+        learnt: Fingerprints,
         facts: dict[str, Any],
         training_log: Sequence[dict[str, float]] = (),
     ) -> Evaluation:
@@ -134,10 +146,10 @@ class Evaluator:
         facts["missing"] = self._admit(inventory.failed | inventory.absent)
         facts["duplicates"] = refuse_leaks(learnt, inventory.ready, inventory.fingerprints)
         scores, samples = {}, {}
-        with Progress("Scoring", sum(inventory.rows.values()), "rows") as progress:
+        with progress_bar("Scoring", sum(inventory.rows.values()), "rows") as progress:
             for name, rows in inventory.rows.items():
                 scores[name], samples[name] = scorer.score(streams, name)
-                progress.advance(rows)
+                progress.update(rows)
         results = self.results(scores)
         return Evaluation(results, self._metrics(results, facts), samples, training_log)
 
@@ -145,10 +157,14 @@ class Evaluator:
         lines = [f"{name}: {cause}" for name, cause in sorted(missing.items())]
         if not self._allow_missing or len(missing) == len(self.videos):
             refuse_any("These videos cannot be scored. Supply them, or pass --allow-missing to leave them out:", lines)
-        if lines:
-            log.warning(listing("Left out:", lines))
+        pass_over(missing)
         return missing
 
     def _metrics(self, results: list[Result], facts: dict[str, Any]) -> dict[str, Any]:
+        low = min(0, *(result.scores.values.min() for result in results))
+        high = max(1, *(result.scores.values.max() for result in results))
+        if not low <= self._rule.threshold <= high:
+            raise VadError(f"--threshold {self._rule.threshold:g}: the scores run from {low:g} to {high:g}.")
+        facts["split_caveat"] = describe_split(self._all, self._split)
         method = {"split": self._split, "protocol": self._protocol, "events": self._rule.model_dump()}
         return compute_metrics(results) | method | {"selected_on_test": False} | facts

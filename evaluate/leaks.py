@@ -1,12 +1,14 @@
 """Keeping what a model learnt from out of what it is judged on."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import listing, refuse_any
+from ..core.identity import Fingerprint
 from ..core.progress import log
 from ..data_manifests import Video
 
-Fingerprints = Mapping[str, Sequence[str]]
+Fingerprints = Mapping[str, Sequence[Fingerprint]]
 
 
 def refuse_leaks(learnt: Fingerprints, held_out: Sequence[Video], fingerprints: Fingerprints) -> list[str]:
@@ -14,11 +16,15 @@ def refuse_leaks(learnt: Fingerprints, held_out: Sequence[Video], fingerprints: 
 
     An official benchmark's own duplicates are part of its split, so those are only reported and returned.
     """
-    originals = {fingerprint: name for name, each in learnt.items() for fingerprint in each}
+    originals = defaultdict(list)
+    for name, sources in learnt.items():
+        for source in sources:
+            originals[source.sample].append((source, name))
     leaks, official = list[str](), list[str]()
     for video in held_out:
         name = video.video_id
-        twin = next((originals[each] for each in fingerprints.get(name, ()) if each in originals), None)
+        own = fingerprints.get(name, ())
+        twin = next((other for each in own for source, other in originals[each.sample] if each.matches(source)), None)
         if twin == name or (video.benchmark and name in learnt):
             leaks.append(name)
         elif twin:

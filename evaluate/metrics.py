@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.progress import print_table
+from ..core.progress import counted, print_table
 from ..data_manifests import Video
 from .curves import Curve, rank
 from .events import Event
@@ -92,7 +92,7 @@ def compute_metrics(results: Sequence[Result]) -> dict[str, Any]:
     """What `metrics.json` holds. A metric that the labels cannot support is None, with its reason."""
     pool = Pool(results)
     normal_videos = [result for result in results if result.video.label == 0]
-    hours = sum(result.scores.timeline.duration for result in normal_videos) / 3600
+    hours = sum(result.scores.timeline.footage for result in normal_videos) / 3600
     quiet = pool.normal * (pool.row_labels == 0)
     label_only = Curve.of(pool.row_labels, pool.abnormal, pool.normal)
     by_overlap = {str(overlap): event_ap(results, overlap) for overlap in OVERLAPS} if pool.abnormal.any() else {}
@@ -165,6 +165,7 @@ def across_seeds(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {
         **{name: float(np.mean(values[name])) if name in values else None for name in NAMES},
         **{key: runs[0][key] for key in ("videos", "frames", "abnormal_frames", "reasons")},
+        "split_caveat": runs[0].get("split_caveat"),
         "spread": {name: float(np.std(each, ddof=1)) for name, each in values.items() if len(runs) > 1},
         "runs": len(runs),
         "selected_on_test": any(run["selected_on_test"] for run in runs),
@@ -185,7 +186,10 @@ def metric_rows(metrics: dict[str, Any]) -> list[tuple[str, str, str]]:
 
 
 def print_metrics(metrics: dict[str, Any]) -> None:
-    counts = "{videos:,} videos, {frames:,} labelled frames, {abnormal_frames:,} of them abnormal".format(**metrics)
+    frames = f"{counted(metrics['frames'], 'labelled frame')}, {metrics['abnormal_frames']:,} of them abnormal"
+    counts = f"{counted(metrics['videos'], 'video')}, {frames}"
     print_table(counts, ["Metric", "Value", ""], metric_rows(metrics))
     if "selection" in metrics:
         print(f"Weights: {metrics['selection']}.")
+    if metrics.get("split_caveat"):
+        print(metrics["split_caveat"])

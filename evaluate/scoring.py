@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, refuse_any
-from ..core.progress import Progress
+from ..core.progress import progress_bar
 from ..data_manifests import Video
 from ..runs import Run
 from ..store import Streams
@@ -33,10 +33,10 @@ class Scorer(Protocol):
 
 def score_videos(scorer: Scorer, streams: Streams, videos: Sequence[Video]) -> dict[str, Scores]:
     scores = {}
-    with Progress("Scoring", len(videos), "videos") as progress:
+    with progress_bar("Scoring", len(videos), "videos") as progress:
         for video in videos:
             scores[video.video_id] = scorer.score(streams, video.video_id).scores
-            progress.advance()
+            progress.update()
     return scores
 
 

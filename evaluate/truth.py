@@ -8,12 +8,9 @@ from numpy.typing import NDArray
 
 from ..core.timeline import SNIPPET_FRAMES, Timeline
 from ..data_manifests import Video
-from ..data_manifests.values import join_overlaps
+from ..data_manifests.values import OVERRUN_SECONDS, join_overlaps
 
 Intervals = list[tuple[int, int]]
-
-OVERRUN_SECONDS = 1.0
-"""An event may end this far past its video (or one snippet, in frames), since people round."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +30,7 @@ def frame_truth(video: Video, timeline: Timeline, protocol: str = "every-frame")
     abnormal = np.zeros(len(timeline), np.int64)
     for start, end in counted:
         abnormal += np.diff(np.clip(edges, start, max(start, end)))
-    seconds = [
-        (float(a), float(b)) for a, b in np.interp(np.reshape(events, (-1, 2)), timeline.frames, timeline.seconds)
-    ]
+    seconds = [timeline.span_of(*event) for event in events]
     return Truth(abnormal, np.diff(edges) - abnormal, seconds)
 
 

@@ -9,9 +9,9 @@ from scipy.ndimage import median_filter
 from scipy.special import expit, logsumexp
 
 from ..core.checkpoints import read_checkpoint
-from ..core.errors import VadError
+from ..core.errors import VadError, refuse_any
 from ..extract import BACKBONES
-from ..extract.backbones.clip import embed_texts
+from ..extract.backbones.clip import MOST_TOKENS, embed_texts, is_too_long
 from ..extract.backbones.weights import resolve_weights
 from ..store import Streams
 from .prompts import ANOMALIES, NORMAL_SCENES, TEMPLATES
@@ -33,6 +33,10 @@ class PromptScorer:
         """`prompts` describe more anomalies. `weights` is a local CLIP file."""
         if not all(prompt.strip() for prompt in prompts):
             raise VadError("A --prompt is empty. Describe what to look for.")
+        refuse_any(
+            f"CLIP reads {MOST_TOKENS} tokens, or about 50 words. Shorten:",
+            [f"--prompt {text!r:.80}" for text in prompts if any(is_too_long(t.format(text)) for t in TEMPLATES)],
+        )
         self._anomalies = list(dict.fromkeys([*ANOMALIES, *prompts]))
         self._weights = resolve_weights(BACKBONES["clip"], weights)
         texts = [template.format(text) for text in [*self._anomalies, *NORMAL_SCENES] for template in TEMPLATES]

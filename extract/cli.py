@@ -5,18 +5,24 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from ..core import command
-from ..core.command import RayCommand, create_app, named_files, reporting
+from ..core.command import Command, create_app, named_files, reporting
 
 app = create_app()
 
 
-@app.command(cls=RayCommand)
+@app.command(cls=Command, epilog=command.example("vad-extract manifest.csv --store features --backbone clip --crops 1"))
 def main(
     manifest: command.ManifestArgument,
     store: command.StoreOption,
-    backbone: Annotated[list[str], Option(help="clip, i3d, i3d-r50, hotr, detr or timm/NAME. May be repeated.")],
-    name: Annotated[list[str] | None, Option(help="The feature set of each backbone. [default: its name]")] = None,
-    crops: Annotated[int, Option(help="10, 5, or 1 for the whole frame.")] = 10,
+    backbone: Annotated[
+        list[str], Option(metavar="NAME", help="clip, i3d, i3d-r50, hotr, detr or timm/NAME. May be repeated.")
+    ],
+    name: Annotated[
+        list[str] | None, Option(metavar="SET", help="The feature set of each backbone. [default: its name]")
+    ] = None,
+    crops: Annotated[
+        int, Option(help="10, as the papers do; 5; or 1 for the whole frame. Ten crops cost ten times as much as one.")
+    ] = 10,
     fps: Annotated[str, Option(help="The rate of a snippet's 16 frames, or native.")] = "30",
     frames_per_snippet: Annotated[int, Option(help="How many frames an image network averages over.")] = 1,
     size: Annotated[int | None, Option(help="The input size of hotr and detr, in pixels.")] = None,
@@ -31,14 +37,14 @@ def main(
     ray: command.RayOption = None,
 ) -> None:
     """Decode the manifest's videos and store their features. A re-run does only what is missing."""
-    from ..data_manifests import read_manifest
-    from . import Execution, extract_features, plan_targets
-
     try:
         rate = None if fps.lower() == "native" else float(fps)
     except ValueError:
         raise BadParameter("give a number, or native", param_hint="--fps") from None
     with reporting():
+        from ..data_manifests import read_manifest
+        from . import Execution, extract_features, plan_targets
+
         videos = read_manifest(manifest)
         execution = Execution(device, precision, decoder, workers, batch)
         targets = plan_targets(
@@ -52,4 +58,4 @@ def main(
         )
         summary = extract_features(videos, store, targets, execution, replace=replace, shard=shard, ray=ray)
         summary.report()
-    raise Exit(summary.exit_status)
+        raise Exit(summary.exit_status)

@@ -9,7 +9,7 @@ from typing import Any
 from ..core.cluster import ATTEMPTS, ray_session
 from ..core.errors import VadError
 from ..core.files import prepare_folder
-from ..core.progress import Progress, log
+from ..core.progress import log, progress_bar
 from ..store import FeatureSet, Summary
 from .execution import Execution
 from .jobs import Job, plan_jobs
@@ -55,7 +55,7 @@ def extract_on_cluster(
     ordered.sort(key=lambda job: -job.weight)
     with (
         ray_session(address) as workers,
-        Progress("Extracting over Ray", sum(j.weight for j in jobs) / 1e6, "MB") as progress,
+        progress_bar("Extracting over Ray", sum(j.weight for j in jobs) / 1e6, "MB") as progress,
     ):
         import ray
 
@@ -85,7 +85,7 @@ def extract_on_cluster(
                 raise outcome
             idle.append(worker)
             summary.update(outcome)
-            progress.advance(sum(job.weight for job in share) / 1e6)
+            progress.update(sum(job.weight for job in share) / 1e6)
     for target in targets:
         prepare_folder(FeatureSet(store, target.name).folder)
     return summary

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from ..core.device import Compute
-from ..core.progress import Progress, clock, log
+from ..core.progress import clock, log, progress_bar
 from ..store import FeatureSet, Summary
 from .decode.pool import decode_all
 from .decode.worker import Request, Snippet
@@ -21,7 +21,7 @@ from .targets import Target
 
 MOST_WORKERS = 16
 LONG_JOB_SECONDS = 1800
-SETTLED_SECONDS = 20
+SETTLED_SECONDS = 60
 """By then compiling is over, and the rate means something."""
 
 
@@ -37,7 +37,7 @@ class Extractor:
         }
 
     def run(self, jobs: Sequence[Job], store: Path | str) -> Summary:
-        summary, estimate = Summary(), _Estimate(jobs)
+        summary, estimate, done, began = Summary(), _Estimate(jobs), 0, time.monotonic()
         advice_at = time.monotonic() + SETTLED_SECONDS if self._could_be_cheaper() else None
         with ExitStack() as stack:
             lanes = {
@@ -47,21 +47,24 @@ class Extractor:
             for lane in lanes.values():
                 stack.callback(lane.close)
             messages = stack.enter_context(closing(decode_all(*self._requests(jobs))))
-            progress = stack.enter_context(Progress(f"Extracting on {self.compute}", 0, "snippets"))
+            progress = stack.enter_context(progress_bar(f"Extracting on {self.compute}", 0, "snippets"))
             for index, message in messages:
                 job = jobs[index]
-                progress.total = estimate.update(index, message.expected if isinstance(message, Snippet) else None)
+                progress.total = round(
+                    estimate.update(index, message.expected if isinstance(message, Snippet) else None)
+                )
                 if isinstance(message, Snippet):
                     for name, pictures in zip(job.sets, message.pictures, strict=True):
-                        lanes[name].add(job, pictures, progress.total - progress.done)
-                    progress.advance()
+                        lanes[name].add(job, pictures, progress.total - done)
+                    done += 1
+                    progress.update()
                 else:
                     for name in job.sets:
                         lanes[name].end(job, message)
-                if advice_at and time.monotonic() > advice_at and progress.seconds_left > LONG_JOB_SECONDS:
+                seconds_left = (time.monotonic() - began) * (progress.total / max(done, 1) - 1)
+                if advice_at and time.monotonic() > advice_at and seconds_left > LONG_JOB_SECONDS:
                     log.info(
-                        "About %s left. --crops 1, into a new --name, is up to ten times as fast.",
-                        clock(progress.seconds_left),
+                        "About %s left. --crops 1, into a new --name, is up to ten times as fast.", clock(seconds_left)
                     )
                     advice_at = None
             for lane in lanes.values():

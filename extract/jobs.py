@@ -4,58 +4,56 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.errors import VadError, VideoError, refuse_any
-from ..core.media import video_fingerprint
-from ..core.timeline import DEFAULT_FPS
+from ..core.identity import Fingerprint
+from ..core.media import source_files, video_fingerprint
+from ..core.progress import progress_bar
 from ..data_manifests import Video
 from ..store import Entry, FeatureSet, Summary
-
-BYTES_A_PICTURE = 20_000
 
 
 @dataclass(frozen=True)
 class Job:
     video: Video
-    fingerprint: str
+    fingerprint: Fingerprint
     sets: tuple[str, ...]
     """The feature sets that lack the video."""
-
-    @property
-    def weight(self) -> int:
-        """Bytes, which stand for length until the video is opened."""
-        pictures, _, size = self.fingerprint.partition("-")[0].rpartition("x")
-        return int(pictures) * BYTES_A_PICTURE if pictures else max(int(size), 1)
+    weight: int
+    """Bytes, which stand for length until the video is opened."""
 
 
 def plan_jobs(videos: Sequence[Video], sets: Sequence[FeatureSet], *, replace: bool) -> tuple[list[Job], Summary]:
     """The work to do, and what is known without it."""
     jobs, summary, changed = [], Summary(), []
-    for video in videos:
-        name = video.video_id
-        stored = {each.name: entry for each in sets if (entry := each.entry(name)) and not entry.failure}
-        try:
-            fingerprint = video_fingerprint(video.path)
-        except VideoError as error:
-            if len(stored) < len(sets):
-                summary.failed[name] = str(error)
-                for each in sets:
+    with progress_bar("Checking", len(videos), "videos") as progress:
+        for video in videos:
+            name = video.video_id
+            stored = {each: entry for each in sets if (entry := each.entry(name)) and not entry.failure}
+            try:
+                source = video_fingerprint(video.path)
+                lacking = [each for each in sets if not _is_current(each, stored.get(each), video, source, replace)]
+                if lacking:
+                    weight = max(sum(file.stat().st_size for file in source_files(video.path)), 1)
+                    jobs.append(Job(video, source, tuple(each.name for each in lacking), weight))
+                    changed += [name] * any(each in stored for each in lacking)
+            except (VideoError, FileNotFoundError) as error:
+                if lacking := [each for each in sets if each not in stored or (replace and video.path.exists())]:
+                    summary.failed[name] = str(error)
+                for each in lacking:
                     each.record_failure(name, str(error))
-                continue
-        else:
-            current = {key: entry for key, entry in stored.items() if _is_current(entry, video, fingerprint)}
-            changed += [name] * (len(current) < len(stored))
-            if lacking := tuple(each.name for each in sets if each.name not in current):
-                jobs.append(Job(video, fingerprint, lacking))
-                continue
-        summary.skipped.add(name)
-        if damage := next((entry.damage for entry in stored.values() if entry.damage), None):
-            summary.damaged[name] = damage
+            if not lacking:
+                summary.skipped.add(name)
+                for entry in stored.values():
+                    summary.note(name, entry.damage, entry.remark)
+            progress.update()
     if not replace:
         refuse_any("These videos were stored from another file or at another fps. Pass --replace:", changed)
     return jobs, summary
 
 
-def _is_current(entry: Entry, video: Video, fingerprint: str) -> bool:
-    return entry.fingerprint == fingerprint and entry.assumed_fps in (None, video.fps or DEFAULT_FPS)
+def _is_current(features: FeatureSet, entry: Entry | None, video: Video, source: Fingerprint, strict: bool) -> bool:
+    if not entry or not entry.suits_fps(video.fps):
+        return False
+    return features.is_current(entry, source, [] if entry.content else source_files(video.path), strict=strict)
 
 
 def take_shard(videos: Sequence[Video], shard: str) -> list[Video]:

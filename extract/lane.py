@@ -95,13 +95,15 @@ class Lane:
                 raise task.error
             assert task.writer and task.end
             compute = self._engine.compute
-            facts = {
-                "fingerprint": task.job.fingerprint,
-                "damage": task.end.damage,
-                "assumed_fps": task.end.assumed_fps,
-                "made_with": {"device": compute.device.type, "precision": compute.precision, "decoder": self._decoder},
-            }
-            task.writer.commit(task.end.timeline, facts)
+            task.writer.commit(
+                task.end.timeline,
+                task.job.fingerprint,
+                damage=task.end.damage,
+                remark=task.end.remark,
+                assumed_fps=task.end.assumed_fps,
+                given_fps=task.job.video.fps,
+                made_with={"device": compute.device.type, "precision": compute.precision, "decoder": self._decoder},
+            )
         except VideoError as error:
             # The task stays, so that what is still being decoded for it is dropped.
             task.error = error
@@ -110,8 +112,7 @@ class Lane:
         else:
             del self._tasks[name]
             self._summary.stored.add(name)
-            if task.end.damage:
-                self._summary.damaged[name] = task.end.damage
+            self._summary.note(name, task.end.damage, task.end.remark)
         finally:
             if task.writer:
                 task.writer.discard()

@@ -3,46 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import safetensors.torch
 
 from ..core.checkpoints import load_strictly, read_checkpoint
-from ..core.errors import VadError, look_up
+from ..core.errors import VadError
 from ..core.files import prepare_folder, write_bytes
-from ..core.records import StoredRecord
 from ..core.tables import read_table, write_table
-from ..models import MODELS, Model
+from ..models import Model
 from ..models.published import load_published
-from ..store import Recipe
+from .folder import RunFolder
+from .record import RunRecord
 from .scaling import Scaling
-from .settings import TrainingSettings
-
-RECORD_FILE = "run.json"
-WEIGHTS_FILE = "weights.safetensors"
-LOG_FILE = "log.csv"
-CALIBRATION_FILE = "calibration.csv"
-
-
-class RunRecord(StoredRecord):
-    model: str
-    model_settings: dict[str, Any]
-    training: TrainingSettings
-    seed: int
-    features: list[str]
-    recipes: list[Recipe]
-    teacher: str | None = None
-    videos: dict[str, list[str]]
-    """The id of each video that it learnt from, with a fingerprint for each feature set."""
-    labels: str
-    """A hash of those videos' labels."""
-    kept_step: int | None = None
-    made_with: dict[str, str] = {}  # noqa: RUF012
-
-    def build_model(self) -> Model:
-        kind = look_up("model", self.model, MODELS)
-        settings = kind.Settings.parse(self.model_settings, RECORD_FILE)
-        return kind([recipe.width for recipe in self.recipes], settings)
 
 
 @dataclass(frozen=True)
@@ -67,25 +40,26 @@ class Run:
             except VadError as error:
                 raise VadError(f"{path} cannot be loaded. {error}") from None
             return cls(name, model.eval(), Scaling.identity(width), path=path)
-        if not (path / RECORD_FILE).is_file():
+        folder = RunFolder(path)
+        if not folder.record.is_file():
             raise VadError(f"{path} is not a finished run. Make one, or go on with one, with vad-train.")
-        record = RunRecord.load(path / RECORD_FILE)
-        model, state = record.build_model(), read_checkpoint(path / WEIGHTS_FILE)
+        record = RunRecord.load(folder.record)
+        model, state = record.build_model(), read_checkpoint(folder.weights)
         scaling = Scaling(state.pop("scaling.offset"), state.pop("scaling.scale"))
         load_strictly(model, state)
-        rows = read_table(path / LOG_FILE, ["step"]).parse(lambda cells: {k: float(v) for k, v in cells.items()})
+        rows = read_table(folder.log, ["step"]).parse(lambda cells: {k: float(v) for k, v in cells.items()})
         return cls(record.model, model.eval(), scaling, record, list(rows.values()), path)
 
-    def save(self, folder: Path) -> None:
-        """The record goes last: a folder that has one holds a whole run."""
+    def write(self, path: Path) -> None:
+        """Into an empty folder."""
         assert self.record
         state = {**self.model.state_dict(), "scaling.offset": self.scaling.offset, "scaling.scale": self.scaling.scale}
         weights = safetensors.torch.save({key: value.cpu().contiguous() for key, value in state.items()})
-        (prepare_folder(folder) / RECORD_FILE).unlink(missing_ok=True)
-        write_bytes(folder / WEIGHTS_FILE, weights)
+        folder = RunFolder(prepare_folder(path))
+        write_bytes(folder.weights, weights)
         columns = list(dict.fromkeys(column for row in self.log for column in row))
-        write_table(folder / LOG_FILE, columns, ([row.get(column) for column in columns] for row in self.log))
-        self.record.save(folder / RECORD_FILE)
+        write_table(folder.log, columns, ([row.get(column) for column in columns] for row in self.log))
+        self.record.save(folder.record)
 
     @property
     def selection(self) -> str:

@@ -1,16 +1,16 @@
 """Published feature dumps: which files belong to which video, and what their axes mean."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, VideoError, refuse_any
+from ..core.survey import Survey
 from ..data_manifests import Names, Video
 from .recipe import CENTRE, CORNERS, CROP_SETS, MIRRORED, with_mirrors
 
@@ -53,27 +53,39 @@ class Dump:
         return [array[:, :-1] if _ends_with_norm(array) else array for array in arrays]
 
 
-def find_dumps(folder: Path, videos: Sequence[Video]) -> dict[str, Dump]:
-    """Join files to videos by name: by their path under `folder` where that matches, else by name alone."""
-    if not folder.is_dir():
-        raise VadError(f"{folder} is not a folder.")
-    names, problems = Names(videos), []
+def find_dumps(folder: Path, videos: Sequence[Video], suffix: str = "") -> tuple[dict[str, Dump], list[Path]]:
+    """Join files to videos by name: by their path under `folder` where that matches, else by name alone.
+
+    Only names that end in `suffix` count. Also returns the arrays that are named after no video.
+    """
+    names, problems, survey, strays = Names(videos), [], Survey(), []
     found: dict[str, list[tuple[bool, int, Path]]] = defaultdict(list)
-    for parent, _, files in os.walk(folder, followlinks=True):
-        for path in (Path(parent, file) for file in files if file.lower().endswith(".npy") and file[0] != "."):
+    for parent, files in survey.walk(folder):
+        for path in (parent / file for file in files):
+            stem = path.relative_to(folder).with_suffix("").as_posix()
             try:
-                if match := _match(names, path.relative_to(folder).with_suffix("")):
+                if path.suffix.lower() != ".npy":
+                    survey.other[path] = "not a .npy file"
+                elif not stem.endswith(suffix):
+                    survey.other[path] = f"its name does not end in {suffix}"
+                elif match := _match(names, PurePosixPath(stem.removesuffix(suffix))):
                     found[match[0]].append((*match[1:], path))
+                else:
+                    strays.append(path)
             except ValueError as error:
                 problems.append(f"{path}: {error}")
     dumps = {}
     for video_id, matches in found.items():
         dump = dumps[video_id] = Dump({})
         for by_name_alone, crop, path in sorted(matches):
-            if by_name_alone == min(matches)[0] and dump.files.setdefault(crop, path) != path:
+            if by_name_alone != min(matches)[0]:
+                survey.other[path] = "another file matches its video's folder too"
+            elif dump.files.setdefault(crop, path) != path:
                 problems.append(f"{video_id}: both {dump.files[crop]} and {path}; import one folder at a time")
     refuse_any(f"Files under {folder} cannot be joined to videos:", problems)
-    return dumps
+    survey.other |= dict.fromkeys(strays, "named after no video of the manifest")
+    survey.report()
+    return dumps, strays
 
 
 def infer_axes(dumps: Sequence[Dump]) -> str | None:
@@ -96,7 +108,7 @@ def infer_axes(dumps: Sequence[Dump]) -> str | None:
     return possible[0]
 
 
-def _match(names: Names, stem: Path) -> tuple[str, bool, int] | None:
+def _match(names: Names, stem: PurePosixPath) -> tuple[str, bool, int] | None:
     for by_name_alone, name in [(False, stem.as_posix()), (True, stem.name)]:
         for pattern in FILE_NAMES:
             if (parts := re.fullmatch(pattern, name)) and (video := names.find(parts["video"])):

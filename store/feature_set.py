@@ -2,23 +2,27 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import DamagedFileError, VadError, VideoError, refuse_any
-from ..core.files import Draft, locked, prepare_folder, write_text
+from ..core.files import Draft, locked
+from ..core.identity import Fingerprint
+from ..core.outputs import Output, table_mark
+from ..core.progress import pass_over
 from ..core.records import StoredRecord
 from ..core.tables import write_table
-from ..core.timeline import Timeline
+from ..core.timeline import DEFAULT_FPS, GAP_SECONDS, GAP_STEPS, Timeline
 from .recipe import Recipe
 
 RECIPE_FILE = "recipe.json"
 INDEX_COLUMNS = ("video_id", "status", "file", "snippets", "frames", "seconds", "fingerprint", "note")
+INDEX = Output("the feature store", {"index.csv": table_mark(*INDEX_COLUMNS)})
 FLOAT16_MAX = float(np.finfo(np.float16).max)
 SMALLEST_PEAK = 1e-5
 """Below this, float16 keeps under two digits."""
@@ -27,27 +31,60 @@ SMALLEST_PEAK = 1e-5
 class Entry(StoredRecord):
     """What is known of one video. It is written last, so an entry means that the array is whole."""
 
+    FORMAT: ClassVar[int] = 2
+    INDENT: ClassVar[int | None] = None
+
     video_id: str
     failure: str | None = None
     damage: str | None = None
+    """What was lost or left unread."""
+    remark: str | None = None
+    """What users should know of its times, though nothing was lost."""
     fingerprint: str = ""
+    content: str | None = None
+    """The two parts of its source's fingerprint."""
+    sampled_only: bool = False
+    """The source was written to after these features were made, and only samples of it show it to be the same."""
     assumed_fps: float | None = None
-    """The rate that gave the times, where the source had none of its own."""
+    """The rate that gave the times, where the source had none to trust."""
+    given_fps: float | None = None
     made_with: dict[str, str] = {}  # noqa: RUF012
     array_bytes: int = 0
     frames: list[int] = []  # noqa: RUF012
     seconds: list[float] = []  # noqa: RUF012
+    """Where each row starts, and where the last one ends."""
+    early_ends: dict[int, float] = {}  # noqa: RUF012
+    """Of the rows that a gap follows."""
+
+    @property
+    def source(self) -> Fingerprint:
+        return Fingerprint(self.fingerprint, self.content)
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline(np.array(self.frames, np.int64), np.array(self.seconds, np.float64))
+        starts, ends = np.array(self.seconds[:-1], np.float64), np.array(self.seconds[1:], np.float64)
+        ends[list(self.early_ends)] = list(self.early_ends.values())
+        return Timeline(np.array(self.frames, np.int64), starts, ends)
 
     @property
     def status(self) -> str:
         return "failed" if self.failure else "damaged" if self.damage else "done"
 
-    def save(self, path: Path) -> None:
-        write_text(path, f'{{"format":{self.FORMAT},{self.model_dump_json()[1:]}\n')
+    def suits_fps(self, fps: float | None) -> bool:
+        """Whether its times are those that `fps` would give."""
+        return self.assumed_fps is None or fps in (self.given_fps, self.assumed_fps)
+
+    @classmethod
+    def migrate(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 let a decoded row run on through any gap after it."""
+        fps, seconds = values.get("assumed_fps"), values.get("seconds", [])
+        lengths = np.diff(seconds) if values.get("made_with") and len(seconds) > 2 else np.zeros(1)
+        early_ends = {}
+        if lengths.max() > GAP_SECONDS:
+            usual = float(np.median(lengths))
+            long = np.flatnonzero(lengths[:-1] > GAP_SECONDS + GAP_STEPS * usual).tolist()
+            early_ends = {row: seconds[row] + usual for row in long}
+        return values | {"given_fps": None if fps == DEFAULT_FPS else fps, "early_ends": early_ends}
 
 
 class FeatureSet:
@@ -71,8 +108,13 @@ class FeatureSet:
     @classmethod
     def create(cls, store: Path | str, name: str, recipe: Recipe) -> Self:
         """Open the set for writing. One that holds any features must have this recipe."""
-        folder = prepare_folder(_folder(store, name))
-        with locked(folder):
+        folder = _folder(store, name)
+        with INDEX.reserve(folder, wait=True):
+            if (folder / RECIPE_FILE).exists():
+                try:
+                    Recipe.load(folder / RECIPE_FILE)
+                except VadError as error:
+                    raise VadError(f"{error}\nIf that file is your own, choose another --name or store.") from None
             if not cls.is_started(store, name):
                 recipe.save(folder / RECIPE_FILE)
             elif not (folder / RECIPE_FILE).exists():
@@ -101,6 +143,23 @@ class FeatureSet:
                 return entry
         return None
 
+    def is_current(self, entry: Entry, source: Fingerprint, files: Iterable[Path], *, strict: bool) -> bool:
+        """Whether the entry was made from that source. `strict` does not take samples for proof of it.
+
+        An entry of format 1 gets the hash of the whole source here, so that later changes are noticed.
+        """
+        if not entry.source.matches(source):
+            return False
+        if not entry.content:
+            path = self.array_path(entry.video_id).with_suffix(".json")
+            newer = max(file.stat().st_mtime for file in files) > path.stat().st_mtime
+            entry = entry.model_copy(update={"content": source.whole, "sampled_only": newer})
+            if newer and not strict:
+                pass_over({entry.video_id: "newer than its features, which match in samples; --replace redoes them"})
+            with suppress(OSError), locked(self.folder):  # A store that cannot be written still serves.
+                entry.save(path)
+        return not (strict and entry.sampled_only)
+
     def features(self, video_id: str) -> NDArray[np.float16]:
         """(rows, crops, width), mapped rather than read."""
         array: NDArray[np.float16] = np.load(self.array_path(video_id), mmap_mode="r")
@@ -114,11 +173,11 @@ class FeatureSet:
 
     def write_index(self) -> None:
         """A table for people and other tools. The entries are the truth, and it is rebuilt from them."""
-        with locked(self.folder):
-            write_table(self.folder / "index.csv", INDEX_COLUMNS, sorted(self._index_rows()))
+        with INDEX.replace(self.folder, wait=True) as stage:
+            write_table(stage / "index.csv", INDEX_COLUMNS, sorted(self._index_rows()))
 
     def _index_rows(self) -> Iterator[tuple[Any, ...]]:
-        for path in self.folder.glob("*_*.json"):
+        for path in self.folder.glob(f"*_{'[0-9a-f]' * 12}.json"):
             with suppress(FileNotFoundError, DamagedFileError):
                 entry = Entry.load(path)
                 file, extent = "", (0, 0, 0.0)
@@ -130,7 +189,7 @@ class FeatureSet:
                     file,
                     *extent,
                     entry.fingerprint,
-                    entry.failure or entry.damage or "",
+                    entry.failure or entry.damage or entry.remark or "",
                 )
 
 
@@ -155,7 +214,7 @@ class VideoWriter:
         self._peak = max(self._peak, peak)
         self.rows += len(rows)
 
-    def commit(self, timeline: Timeline, facts: Mapping[str, Any]) -> None:
+    def commit(self, timeline: Timeline, source: Fingerprint, **facts: Any) -> None:
         """`facts` are the other fields of the entry."""
         if 0 < self._peak < SMALLEST_PEAK:
             raise VideoError(f"its features stay under {self._peak:.3g}, too small for float16; scale them up")
@@ -163,7 +222,10 @@ class VideoWriter:
             video_id=self._video_id,
             array_bytes=self._draft.file.tell(),
             frames=timeline.frames.tolist(),
-            seconds=timeline.seconds.tolist(),
+            seconds=[*timeline.starts.tolist(), timeline.duration],
+            early_ends={rows.stop - 1: float(timeline.ends[rows.stop - 1]) for rows in timeline.stretches[:-1]},
+            fingerprint=source.sample,
+            content=source.whole,
             **facts,
         )
         self._draft.file.seek(0)

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, VideoError
+from ..core.identity import Fingerprint
 from ..core.media import video_fingerprint
 from ..core.timeline import Timeline
 from ..data_manifests import Video
@@ -20,7 +22,7 @@ class Inventory:
     """Which of some videos the store can supply."""
 
     ready: list[Video] = field(default_factory=list)
-    fingerprints: dict[str, list[str]] = field(default_factory=dict)
+    fingerprints: dict[str, list[Fingerprint]] = field(default_factory=dict)
     rows: dict[str, int] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
     """Recorded as unreadable, with the cause."""
@@ -66,16 +68,18 @@ class Streams:
                 found.absent[name] = problem
             else:
                 found.ready.append(video)
-                found.fingerprints[name] = [entry.fingerprint for entry in entries]
+                found.fingerprints[name] = [entry.source for entry in entries]
                 found.rows[name] = len(entries[0].frames) - 1
         return found
 
     def _mismatch(self, video: Video, entries: list[Entry]) -> str | None:
-        sources = {e.fingerprint for e, recipe in zip(entries, self.recipes, strict=True) if recipe.backbone}
+        sources = [entry.source for entry, recipe in zip(entries, self.recipes, strict=True) if recipe.backbone]
         with suppress(VideoError):  # Features serve without their video.
-            sources |= {video_fingerprint(video.path)} if sources else set()
-        if len(sources) > 1:
+            sources += [video_fingerprint(video.path)] if sources else []
+        if not all(one.matches(other) for one, other in combinations(sources, 2)):
             return f"its features were made from another file than {video.path}; extract with --replace"
+        if sources and not all(entry.suits_fps(video.fps) for entry in entries if entry.made_with):
+            return "its features were made at another fps than the manifest's; extract with --replace"
         rows = [len(entry.frames) - 1 for entry in entries]
         # Some published features drop a last, partial snippet.
         if max(rows) - min(rows) > (self.recipes[0].rows == "snippets"):

@@ -1,9 +1,10 @@
 """What a pass over many videos did."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..core.errors import listing
-from ..core.progress import log
+from ..core.errors import MOST_LISTED, listing
+from ..core.progress import counted, log, some_of
 
 
 @dataclass
@@ -14,6 +15,12 @@ class Summary:
     """Ids of those that were there already."""
     damaged: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    """On times: an assumed rate, or a gap."""
+
+    def note(self, name: str, damage: str | None, remark: str | None) -> None:
+        self.damaged |= {name: damage} if damage else {}
+        self.remarks |= {name: remark} if remark else {}
 
     @property
     def exit_status(self) -> int:
@@ -24,10 +31,16 @@ class Summary:
         self.skipped |= other.skipped
         self.damaged |= other.damaged
         self.failed |= other.failed
+        self.remarks |= other.remarks
 
     def report(self) -> None:
-        for headline, causes in [("Damaged, and read to the end:", self.damaged), ("Failed:", self.failed)]:
+        by_remark = defaultdict(list)
+        for name, remark in sorted(self.remarks.items()):
+            by_remark[remark].append(name)
+        for remark, names in list(by_remark.items())[:MOST_LISTED]:
+            log.info("%s: %s.", some_of(names), remark)
+        for headline, causes in [("Read as far as they can be:", self.damaged), ("Failed:", self.failed)]:
             if causes:
                 log.warning(listing(headline, [f"{name}: {cause}" for name, cause in sorted(causes.items())]))
-        counts = len(self.stored), len(self.skipped), len(self.damaged), len(self.failed)
-        log.info("%d videos stored, %d there already, %d damaged, %d failed.", *counts)
+        counts = counted(len(self.stored), "video"), len(self.skipped), len(self.damaged), len(self.failed)
+        log.info("%s stored, %d there already, %d damaged, %d failed.", *counts)

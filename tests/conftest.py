@@ -2,6 +2,8 @@ import importlib.util
 import os
 import shutil
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +72,28 @@ def program():
 @pytest.fixture(scope="session")
 def installed():
     return lambda name: importlib.util.find_spec(name) or lacks(f"{name} is not installed")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves its `files` on loopback, to an empty cache. `/cut` breaks off."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            web.requests.append(self.path)
+            content = web.files.get(self.path, b"")
+            self.send_response(200 if self.path in web.files else 404)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content[:100] if self.path == "/cut" else content)
+
+    monkeypatch.setenv("VAD_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as web:
+        web.files, web.requests, web.url = {}, [], f"http://127.0.0.1:{web.server_port}"
+        threading.Thread(target=web.serve_forever, args=[0.01], daemon=True).start()
+        yield web
+        web.shutdown()
 
 
 @pytest.fixture

@@ -12,11 +12,11 @@ from ..core.command import create_app, reporting
 app = create_app()
 
 
-@app.command()
+@app.command(epilog=command.example("vad-train manifest.csv --store features --features clip --out run"))
 def main(
     manifest: command.ManifestArgument,
     store: command.StoreOption,
-    features: Annotated[list[str], Option(help="A feature set. Repeat it to use several.")],
+    features: Annotated[list[str], Option(metavar="SET", help="A feature set. Repeat it to use several.")],
     out: Annotated[Path, Option(help="The run's folder.")],
     model: Annotated[str | None, Option(help="contrast, dtcl, rtfm or vadhoi. [default: contrast]")] = None,
     preset: Annotated[str | None, Option(help="Named settings, such as paper.")] = None,
@@ -28,14 +28,17 @@ def main(
     assignments: command.SetOption = None,
     device: command.DeviceOption = "auto",
     precision: command.PrecisionOption = "auto",
+    threads: command.ThreadsOption = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run that is in --out.")] = False,
 ) -> None:
     """Learn when anomalies happen from the training videos' labels. An interrupted run resumes."""
-    from ..core.records import merge, read_config
-    from ..data_manifests import read_manifest
-    from ..models import DEFAULT_MODEL
-
     with reporting():
+        from ..core.device import use_threads
+        from ..core.records import merge, read_config
+        from ..data_manifests import read_manifest
+        from ..models import DEFAULT_MODEL
+
+        use_threads(threads)
         flags = {name: value for name, value in {"steps": steps, "select": select}.items() if value}
         run = train.train_model(
             read_manifest(manifest),

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..core.progress import Progress
+from ..core.progress import progress_bar
 from ..models import Batch
 from ..runs import Scaling, TrainingSettings
 from ..store import Inventory, Streams
@@ -29,12 +29,12 @@ class TrainingData:
         videos, longest = inventory.ready, max(inventory.rows.values())
         fits = settings.fit_segments or streams.recipes[0].rows == "segments"
         self.segments = segments = min(settings.segments, longest) if fits else settings.segments
-        with tempfile.TemporaryFile(dir=scratch) as file, Progress("Pooling", len(videos), "videos") as progress:
+        with tempfile.TemporaryFile(dir=scratch) as file, progress_bar("Pooling", len(videos), "videos") as progress:
             for video in videos:
                 for crop in range(streams.crops):
                     # Written, not mapped, so that a full disk is an error rather than a crash.
                     file.write(pool_segments(streams.read(video.video_id, crop), segments).astype(np.float16).tobytes())
-                progress.advance()
+                progress.update()
             file.flush()
             shape = (len(videos), streams.crops, segments, sum(streams.widths))
             self._features = np.memmap(file, np.float16, "r", shape=shape)

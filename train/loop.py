@@ -17,7 +17,7 @@ from ..core.checkpoints import State
 from ..core.device import Compute
 from ..core.errors import VadError
 from ..core.files import write_bytes
-from ..core.progress import Progress, log
+from ..core.progress import log, progress_bar
 from ..models import Batch
 from ..runs import RunRecord
 from .data import TrainingData
@@ -38,8 +38,9 @@ class Trainer:
         self._model = plan.build_model().to(compute.device)
         self.kept = copy.deepcopy(self._model) if settings.average else self._model
         """What a run would keep now: the weights, or their moving average."""
+        fused = compute.device.type != "mps"  # There it ignores the scaling of the loss, before torch 2.13.
         self._optimiser = torch.optim.Adam(
-            self._model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+            self._model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=fused
         )
         self._loss_scaler = torch.GradScaler(compute.device.type, enabled=compute.dtype == torch.float16)
         self.step = 0
@@ -53,7 +54,7 @@ class Trainer:
             self._restore(checkpoint)
             log.info("Resuming at step %d.", self.step)
         steps, save_at = data.steps, time.monotonic() + CHECKPOINT_SECONDS
-        with Progress(f"Training {self._plan.model} on {self._compute}", steps, "steps", self.step) as progress:
+        with progress_bar(f"Training {self._plan.model} on {self._compute}", steps, "steps", self.step) as progress:
             while self.step < steps:
                 batch = data.batch(self._plan.seed, self.step, self._compute.device)
                 row = self.take_step(batch)
@@ -63,7 +64,7 @@ class Trainer:
                     row[f"held_out.{self._plan.training.select}"] = self._keep_if_best(judge())
                 if judged or self.step in (1, steps) or self.step % max(steps // LOGGED_ROWS, 5) == 0:
                     self.log.append({"step": self.step, **row, **self._diagnose(batch)})
-                progress.advance()
+                progress.update()
                 if (start := time.monotonic()) > save_at and self.step < steps:
                     self._save(checkpoint)
                     save_at = time.monotonic() + max(CHECKPOINT_SECONDS, 30 * (time.monotonic() - start))

@@ -18,8 +18,6 @@ from ..runs import Run, TrainingSettings
 from ..store import Streams
 from .data import pool_segments
 
-LABELS_FILE = "pseudo_labels.csv"
-
 
 def pseudo_label(scores: Tensor, kernel: int, threshold: str) -> Tensor:
     """The segments of one abnormal video that lie above its median or mean. The filter shrinks at the ends."""
@@ -61,10 +59,10 @@ def label_videos(
     return labels
 
 
-def write_labels(folder: Path, videos: Sequence[Video], labels: Tensor) -> None:
+def write_labels(path: Path, videos: Sequence[Video], labels: Tensor) -> None:
     header = ["video", *(f"s{segment}" for segment in range(labels.shape[1]))]
     rows = ([video.video_id, *row] for video, row in zip(videos, labels.int().tolist(), strict=True))
-    write_table(folder / LABELS_FILE, header, rows)
+    write_table(path, header, rows)
 
 
 def _on_timeline(video: Video, scores: Scores, timeline: Timeline) -> NDArray[np.float64]:

@@ -9,17 +9,15 @@ from typing import Any
 import torch
 
 from ..core.device import Compute
-from ..core.errors import VadError, listing, refuse_any
-from ..core.files import locked, prepare_folder, sha256
-from ..core.progress import log
+from ..core.errors import VadError, refuse_any
+from ..core.identity import sha256
+from ..core.progress import log, pass_over
 from ..core.versions import versions
 from ..data_manifests import Video, in_split
 from ..evaluate import ModelScorer, refuse_leaks, score_videos, write_scores
 from ..models import DEFAULT_MODEL
-from ..runs import Run, RunRecord, resolve_settings
-from ..runs.run import CALIBRATION_FILE, WEIGHTS_FILE
+from ..runs import Run, RunFolder, RunRecord, resolve_settings
 from ..store import Inventory, Streams
-from . import folder as run_folder
 from .data import TrainingData
 from .loop import Trainer
 from .pseudo_labels import label_videos, teacher_scores, write_labels
@@ -54,6 +52,14 @@ def train_model(
     training = _training_videos(videos, streams)
     held_out = [*in_split(videos, "val"), *in_split(videos, "test")]
     refuse_leaks(training.fingerprints, held_out, streams.inventory(held_out).fingerprints)
+    normal = streams.inventory([video for video in in_split(videos, "val") if not video.label])
+    pass_over(normal.failed | normal.absent)
+    selection = streams.inventory([] if settings.select == "last" else in_split(videos, settings.select))
+    context: list[list[Any]] = [
+        [(video.video_id, each.rows[video.video_id], video.fps) for each in (training, normal) for video in each.ready],
+        [(v.video_id, v.label, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in selection.ready],
+    ]
+    teacher_file = _file_of(Path(teacher)) if teacher else None
     plan = RunRecord(
         model=model,
         model_settings=model_settings.model_dump(),
@@ -61,23 +67,27 @@ def train_model(
         seed=seed,
         features=list(features),
         recipes=streams.recipes,
-        teacher=_identity(Path(teacher)) if teacher else None,
+        teacher=sha256(teacher_file) if teacher_file else None,
         videos=training.fingerprints,
         labels=hashlib.sha256(bytes(video.label or 0 for video in training.ready)).hexdigest(),
+        calibrated_on=normal.fingerprints,
+        selected_on=selection.fingerprints,
+        context=hashlib.sha256(repr([sorted(part) for part in context]).encode()).hexdigest(),
     )
     with torch.device("meta"):
         needs_teacher = plan.build_model().needs_teacher
     if teacher and not needs_teacher:
         raise VadError(f"--teacher has no use: with these settings {model} takes no pseudo labels.")
 
-    with locked(prepare_folder(out), wait=False):
-        if run_folder.is_finished(out, plan, overwrite=overwrite):
-            log.info("%s holds this run already. Pass --overwrite to train it again.", out)
+    folder = RunFolder(out)
+    with folder.training(plan, filter(None, [teacher_file]), overwrite=overwrite) as needed:
+        if not needed:
+            log.info("%s holds this run already.", out)
             return Run.load(out)
         judge = None if settings.select == "last" else Judge(videos, streams, settings)
         data = TrainingData(streams, training, settings, out)
         if needs_teacher:
-            source = Path(teacher or out / run_folder.TEACHER_FOLDER)
+            source = Path(teacher or folder.new_teacher)
             if not teacher:
                 # The teacher reads the actions alone, and trains as long as its student if that was set.
                 shared = {"training": {"steps": settings.steps, "all_crops": settings.all_crops}}
@@ -91,7 +101,6 @@ def train_model(
                     seed=seed,
                     device=device,
                     precision=precision,
-                    overwrite=overwrite,
                 )
             scores = teacher_scores(source, training.ready, held_out, store, compute.device)
             data.pseudo_labels = label_videos(scores, training.ready, streams, data.segments, settings)
@@ -100,23 +109,20 @@ def train_model(
         made_with = {"device": str(compute), **versions("vad-pipeline", "torch")}
         record = plan.model_copy(update={"kept_step": data.steps, "made_with": made_with})
         run = Run(model, trainer.kept, data.scaling, record, path=out)
-        trainer.fit(
-            data, out / run_folder.CHECKPOINT_FILE, (lambda: judge.rate(run, compute.device)) if judge else None
-        )
+        trainer.fit(data, folder.checkpoint, (lambda: judge.rate(run, compute.device)) if judge else None)
         run = replace(run, log=trainer.log)
 
-        run_folder.clear_old_run(out, keep_teacher=needs_teacher)
-        if judge:
-            unselected = record.model_copy(update={"training": settings.model_copy(update={"select": "last"})})
-            replace(run, record=unselected).save(out / run_folder.LAST_FOLDER)
-            run.model.load_state_dict(trainer.best)
-            run = replace(run, record=record.model_copy(update={"kept_step": trainer.best_step}))
-        if data.pseudo_labels is not None:
-            write_labels(out, training.ready, data.pseudo_labels)
-        if normal := streams.inventory([video for video in in_split(videos, "val") if not video.label]).ready:
-            write_scores(out / CALIBRATION_FILE, score_videos(ModelScorer(run, compute.device), streams, normal))
-        run.save(out)
-        run_folder.tidy(out)
+        with folder.replacement() as new:
+            if judge:
+                unselected = record.model_copy(update={"training": settings.model_copy(update={"select": "last"})})
+                replace(run, record=unselected).write(new.last)
+                run.model.load_state_dict(trainer.best)
+                run = replace(run, record=record.model_copy(update={"kept_step": trainer.best_step}))
+            if data.pseudo_labels is not None:
+                write_labels(new.pseudo_labels, training.ready, data.pseudo_labels)
+            if normal.ready:
+                write_scores(new.calibration, score_videos(ModelScorer(run, compute.device), streams, normal.ready))
+            run.write(new.path)
     return run
 
 
@@ -126,10 +132,7 @@ def _training_videos(videos: Sequence[Video], streams: Streams) -> Inventory:
         "These training videos have no usable features. Run vad-extract or vad-import first:",
         [f"{name}: {cause}" for name, cause in inventory.absent.items()],
     )
-    if inventory.failed:
-        log.warning(
-            listing("Skipped, since they failed:", [f"{name}: {why}" for name, why in inventory.failed.items()])
-        )
+    pass_over(inventory.failed | {video.video_id: "it has no label" for video in videos if video.label is None})
     abnormal = sum(video.label == 1 for video in inventory.ready)
     if abnormal in (0, len(inventory.ready)):
         raise VadError(
@@ -139,8 +142,8 @@ def _training_videos(videos: Sequence[Video], streams: Streams) -> Inventory:
     return inventory
 
 
-def _identity(teacher: Path) -> str:
-    file = teacher / WEIGHTS_FILE if teacher.is_dir() else teacher
+def _file_of(teacher: Path) -> Path:
+    file = RunFolder(teacher).weights if teacher.is_dir() else teacher
     if not file.is_file():
         raise VadError(f"--teacher {teacher} is neither a finished run nor a score file.")
-    return sha256(file)
+    return file

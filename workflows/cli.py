@@ -7,13 +7,13 @@ from typer import Argument, Exit, Option
 
 from .. import evaluate, extract, workflows
 from ..core import command
-from ..core.command import RayCommand, create_app, named_files, reporting
+from ..core.command import Command, create_app, example, named_files, reporting
 from ..core.errors import VadError
 
 detect_app, benchmark_app, demo_app = create_app(), create_app(), create_app()
 
 
-@detect_app.command()
+@detect_app.command(cls=Command, epilog=example('vad-detect footage --out found --prompt "a person climbing a fence"'))
 def detect(
     videos: Annotated[list[Path], Argument(help="Video files, or folders to search.")],
     out: command.ResultsOption,
@@ -26,6 +26,9 @@ def detect(
     ] = None,
     smoothing: Annotated[float, Option(min=0, help="Seconds to average scores over.")] = 2.0,
     gap: Annotated[float, Option(min=0, help="Join events no more than this many seconds apart.")] = 2.0,
+    fps: Annotated[
+        float | None, Option(help="The rate of folders of frames, and of files whose times are absent or wrong.")
+    ] = None,
     weights: command.WeightsOption = None,
     device: command.DeviceOption = "auto",
     precision: command.PrecisionOption = "auto",
@@ -39,24 +42,34 @@ def detect(
             raise VadError("Give --threshold or --false-alarms-per-hour, not both.")
         if calibrate and false_alarms_per_hour is None:
             raise VadError("--calibrate needs --false-alarms-per-hour.")
-        rule = {"smoothing": smoothing, "gap": gap} | ({} if threshold is None else {"threshold": threshold})
+        from ..data_manifests.values import checked_fps
+        from ..evaluate.events import check_rate
+        from .detect import FINDINGS, find_footage
+
+        options = {"smoothing": smoothing, "gap": gap} | ({} if threshold is None else {"threshold": threshold})
+        rule, fps = evaluate.EventRule.parse(options, "the options"), checked_fps(fps)
+        if false_alarms_per_hour is not None:
+            check_rate(false_alarms_per_hour)
+        inputs = find_footage(videos).videos + (find_footage([calibrate]).videos if calibrate else [])
         execution, files = extract.Execution(device, precision, decoder), named_files(weights)
         if model:
             detector = workflows.Detector.load(model, weights=files, execution=execution)
         else:
             detector = workflows.Detector.untrained(prompt or (), weights=files, execution=execution)
-        detector.rule = evaluate.EventRule.parse(rule, "the options")
-        if false_alarms_per_hour is not None:
-            detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")
-        detection = detector.detect(*videos, cache=out / "features")
+        detector.rule, detector.fps = rule, fps
+        with FINDINGS.reserve(out, inputs):
+            if false_alarms_per_hour is not None:
+                detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")
+            detection = detector.detect(*videos, cache=out / "features")
+            if detection.scores:  # With nothing to show, an earlier result is worth more.
+                report = detection.save(out)
+                detection.print()
+                print(f"Report: {report}", flush=True)
         detection.summary.report()
-        report = detection.save(out)
-        detection.print()
-        print(f"Report: {report}")
-    raise Exit(detection.summary.exit_status)
+        raise Exit(detection.summary.exit_status)
 
 
-@benchmark_app.command(cls=RayCommand)
+@benchmark_app.command(cls=Command, epilog=example("vad-benchmark ucf-crime UCF-Crime --out results --dry-run"))
 def benchmark(
     dataset: Annotated[str, Argument(help="ucf-crime, xd-violence or shanghaitech.")],
     root: Annotated[Path, Argument(help="The download, or only its annotation files.")],
@@ -65,7 +78,9 @@ def benchmark(
     model: Annotated[
         list[str] | None, Option(metavar="NAME[:SET+SET[:STEPS]]", help="May be repeated. [default: the papers']")
     ] = None,
-    features: Annotated[list[str] | None, Option(help="Backbones or stored sets. [default: the papers']")] = None,
+    features: Annotated[
+        list[str] | None, Option(metavar="SET", help="Backbones or stored sets. [default: the papers']")
+    ] = None,
     seeds: Annotated[int, Option(min=1, help="How many.")] = 3,
     steps: Annotated[int | None, Option(min=1, help="[default: the papers']")] = None,
     ablations: Annotated[bool, Option("--ablations", help="Add the papers' ablation tables.")] = False,
@@ -77,13 +92,16 @@ def benchmark(
     assignments: command.SetOption = None,
     device: command.DeviceOption = "auto",
     precision: command.PrecisionOption = "auto",
+    threads: command.ThreadsOption = None,
     ray: command.RayOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the plan, with disk and time estimates.")] = False,
 ) -> None:
     """From a benchmark's download to a table beside the papers' figures. Every stage resumes."""
-    from ..core.records import merge, read_config
-
     with reporting():
+        from ..core.device import use_threads
+        from ..core.records import merge, read_config
+
+        use_threads(threads)
         settings = merge(read_config(config, assignments or ()), {"training": {"steps": steps}} if steps else {})
         summary = workflows.run_benchmark(
             dataset,
@@ -101,10 +119,10 @@ def benchmark(
             ray=ray,
             dry_run=dry_run,
         )
-    raise Exit(summary.exit_status)
+        raise Exit(summary.exit_status)
 
 
-@demo_app.command()
+@demo_app.command(epilog=example("vad-demo --out vad-demo"))
 def demo(
     out: command.ResultsOption = Path("vad-demo"),
     weights: command.WeightsOption = None,

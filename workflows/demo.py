@@ -3,10 +3,12 @@
 import random
 from pathlib import Path
 
-from ..core.files import prepare_folder
-from ..core.progress import Progress, log
+from ..core.files import prepare_folder, write_bytes
+from ..core.outputs import Output, table_mark
+from ..core.progress import log, progress_bar
 from ..core.tables import write_table
-from ..data_manifests import folder_manifest, write_manifest
+from ..data_manifests import folder_manifest
+from ..data_manifests.writing import format_manifest
 from ..evaluate import Evaluator
 from ..evaluate.metrics import print_metrics
 from ..extract import Execution, WeightFiles, extract_features, plan_targets
@@ -14,24 +16,28 @@ from ..train import train_model
 from .scenes import write_scene
 
 SCENES = 32
+LABELS = Output(
+    "vad-demo", {"manifest.csv": table_mark(r"path,video_id,\S*"), "events.csv": table_mark(r"file,start,\S*")}
+)
 
 
-def run_demo(out: Path, *, weights: WeightFiles | None = None, device: str = "auto") -> Path:
+def run_demo(out: Path | str, *, weights: WeightFiles | None = None, device: str = "auto") -> Path:
     """Returns the path of the evaluation report."""
     log.info("These scenes are synthetic. They show that the stages work, not how well the model does on real footage.")
-    targets = plan_targets(["clip"], crops=1, weights=weights)
+    out, targets = Path(out), plan_targets(["clip"], crops=1, weights=weights)
     footage, chance, events = prepare_folder(out / "synthetic-scenes"), random.Random(0), []
-    with Progress("Rendering", SCENES, "scenes") as progress:
-        for number in range(SCENES):
-            path, start = footage / f"synthetic-{number:02}.mp4", chance.randrange(2, 12) / 2
-            fire = (start, start + chance.randrange(5, 9) / 2) if number % 2 else None
-            events += [(path.name, *fire)] if fire else []
-            if not path.exists():
-                write_scene(path, number, fire)
-            progress.advance()
-    write_table(footage / "events.csv", ["file", "start", "end"], events)
-    videos = folder_manifest(footage, labels=footage / "events.csv", test=0.25)
-    write_manifest(videos, footage / "manifest.csv", overwrite=True)
+    with LABELS.replace(footage) as stage:
+        with progress_bar("Rendering", SCENES, "scenes") as progress:
+            for number in range(SCENES):
+                path, start = footage / f"synthetic-{number:02}.mp4", chance.randrange(2, 12) / 2
+                fire = (start, start + chance.randrange(5, 9) / 2) if number % 2 else None
+                events.append((path.name, *fire, 1) if fire else (path.name, None, None, 0))
+                if not path.exists():
+                    write_scene(path, number, fire)
+                progress.update()
+        write_table(stage / "events.csv", ["file", "start", "end", "label"], events)
+        videos = folder_manifest(footage, labels=stage / "events.csv", only_listed=True, test=0.25)
+        write_bytes(stage / "manifest.csv", format_manifest(videos, footage))
     extract_features(videos, out / "store", targets, Execution(device)).report()
     run = train_model(videos, out / "store", ["clip"], out / "run", device=device)
     evaluation = Evaluator(videos).run(run, out / "store", device=device)

@@ -11,11 +11,12 @@ from typing import Self
 
 from ..core.device import Compute
 from ..core.errors import VadError, refuse_any
-from ..core.files import prepare_folder
-from ..core.media import find_videos
-from ..core.progress import log, print_table
+from ..core.outputs import PAGE_MARK, Output, table_mark
+from ..core.progress import counted, log, print_table, printable
+from ..core.survey import Survey, find_videos
 from ..core.tables import write_table
 from ..data_manifests import Video
+from ..data_manifests.values import checked_fps
 from ..evaluate import (
     Event,
     EventRule,
@@ -29,11 +30,12 @@ from ..evaluate import (
     score_videos,
     write_scores,
 )
+from ..evaluate.events import check_rate
 from ..evaluate.reports.detection import CLIPS_FOLDER, write_detection_report
 from ..evaluate.reports.page import time_of
+from ..evaluate.scores import COLUMNS
 from ..extract import Execution, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
-from ..runs import Run
-from ..runs.run import CALIBRATION_FILE
+from ..runs import Run, RunFolder
 from ..store import Streams, Summary
 
 EVENT_COLUMNS = (
@@ -47,6 +49,15 @@ EVENT_COLUMNS = (
     "guess",
 )
 EVENTS_PRINTED = 20
+FINDINGS = Output(
+    "vad-detect",
+    {
+        "report.html": PAGE_MARK + rb".*<title>[\d,]+ events? in",
+        "events.csv": table_mark(*EVENT_COLUMNS),
+        "scores.csv": table_mark(*COLUMNS),
+        f"{CLIPS_FOLDER}/event-[0-9][0-9][0-9].mp4": rb".{4}ftypisom",
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -59,13 +70,17 @@ class Detection:
     """Its `failed` and `damaged` name the others."""
     rule: EventRule
     scorer: str
+    fps: float | None = None
 
     def save(self, folder: Path | str) -> Path:
         """Write `events.csv`, `scores.csv`, `report.html` and its clips, and return the report's path."""
-        folder = prepare_folder(Path(folder))
-        write_table(folder / "events.csv", EVENT_COLUMNS, map(_row, self.events))
-        write_scores(folder / "scores.csv", self.scores)
-        write_detection_report(folder / "report.html", self.events, self.scores, self.summary, self.rule, self.scorer)
+        folder = Path(folder)
+        with FINDINGS.reserve(folder, map(Path, self.scores)), FINDINGS.replace(folder) as stage:
+            write_table(stage / "events.csv", EVENT_COLUMNS, map(_row, self.events))
+            write_scores(stage / "scores.csv", self.scores)
+            write_detection_report(
+                stage, folder, self.events, self.scores, self.summary, self.rule, self.scorer, self.fps
+            )
         return folder / "report.html"
 
     def print(self) -> None:
@@ -73,7 +88,7 @@ class Detection:
             (e.video, time_of(e.start_seconds), time_of(e.end_seconds), f"{e.peak_score:.2f}", e.guess or "")
             for e in self.events[:EVENTS_PRINTED]
         ]
-        title = f"{len(self.events):,} events in {len(self.scores):,} videos, by {self.scorer}"
+        title = f"{counted(len(self.events), 'event')} in {counted(len(self.scores), 'video')}, by {self.scorer}"
         print_table(title, ["Video", "Start", "End", "Peak", "Guess"], rows)
 
 
@@ -82,6 +97,8 @@ class Detector:
 
     def __init__(self, scorer: ModelScorer | PromptScorer, targets: Sequence[Target], execution: Execution) -> None:
         self.rule = EventRule()
+        self.fps: float | None = None
+        """The rate of videos whose timestamps are absent or implausible."""
         self._scorer, self._execution = scorer, execution
         self._run = scorer.run if isinstance(scorer, ModelScorer) else None
         # Named by recipe, so that one cache serves any number of models.
@@ -113,6 +130,7 @@ class Detector:
         self, false_alarms_per_hour: float, normal: Path | str | None = None, *, cache: Path | None = None
     ) -> float:
         """Set and return the threshold that gives that rate on `normal` footage, or on the run's own."""
+        check_rate(false_alarms_per_hour)
         if normal:
             with self._features([normal], cache) as (streams, videos, summary):
                 refuse_any(
@@ -121,8 +139,8 @@ class Detector:
                 if self._run and self._run.record:
                     refuse_leaks(self._run.record.videos, videos, streams.inventory(videos).fingerprints)
                 scores = score_videos(self._scorer, streams, videos)
-        elif self._run and self._run.path and (self._run.path / CALIBRATION_FILE).exists():
-            scores = read_scores(self._run.path / CALIBRATION_FILE)
+        elif self._run and self._run.path and RunFolder(self._run.path).calibration.exists():
+            scores = read_scores(RunFolder(self._run.path).calibration)
         else:
             raise VadError(
                 "There is no held-out normal footage to calibrate on. Give some with --calibrate DIR, "
@@ -142,12 +160,14 @@ class Detector:
             events = [event for name, own in scores.items() for event in find_events(name, own, self.rule)]
             if isinstance(self._scorer, PromptScorer):
                 for index, event in enumerate(events):
-                    rows = scores[event.video].timeline.seconds.searchsorted([event.start_seconds, event.end_seconds])
+                    rows = scores[event.video].timeline.starts.searchsorted([event.start_seconds, event.end_seconds])
                     events[index] = replace(
                         event, guess=f"possibly {self._scorer.describe(streams, event.video, *rows)}"
                     )
         scorer = f"{self._run.name} ({self._run.selection})" if self._run else "untrained prompts"
-        return Detection(sorted(events, key=lambda event: -event.peak_score), scores, summary, self.rule, scorer)
+        return Detection(
+            sorted(events, key=lambda event: -event.peak_score), scores, summary, self.rule, scorer, self.fps
+        )
 
     @cached_property
     def _extractor(self) -> Extractor:
@@ -158,17 +178,15 @@ class Detector:
         self, paths: Sequence[Path | str], cache: Path | None
     ) -> Iterator[tuple[Streams, list[Video], Summary]]:
         """The store, the videos that could be read into it, and what became of the others."""
-        found = dict.fromkeys(
-            file for path in map(Path, paths) for file in (_search(path) if path.is_dir() else [path])
-        )
-        if not found:
-            raise VadError(f"There are no videos under {', '.join(map(str, paths))}.")
-        videos = [Video(path, str(path)) for path in found]
+        survey = find_footage(paths)
+        replace(survey, missed={}).report()
+        videos = [Video(path, str(path), fps=checked_fps(self.fps)) for path in survey.videos]
         with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
             summary = extract_features(
                 videos, store, self._targets, self._execution, replace=True, extractor=self._extractor
             )
             summary.failed |= {video.video_id: "no such file" for video in videos if not video.path.exists()}
+            summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}
             yield (Streams(store, self._streams), [v for v in videos if v.video_id not in summary.failed], summary)
 
 
@@ -178,6 +196,9 @@ def _row(event: Event) -> list[object]:
     return [round(value, 3) if column.endswith("_seconds") else value for column, value in values.items()]
 
 
-def _search(folder: Path) -> list[Path]:
-    """The clips of an earlier report may lie under the folder, and are not footage."""
-    return [path for path in find_videos(folder) if CLIPS_FOLDER not in path.relative_to(folder).parts]
+def find_footage(paths: Sequence[Path | str]) -> Survey:
+    survey = find_videos(*map(Path, paths))
+    if not survey.videos:
+        survey.report()
+        raise VadError(f"There are no videos under {', '.join(map(printable, paths))}.")
+    return survey

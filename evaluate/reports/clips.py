@@ -11,9 +11,11 @@ import av
 import numpy as np
 from PIL import Image
 
+from ...core.containers import open_video
+from ...core.errors import VideoError
 from ...core.files import atomic_write
+from ...core.media import source_files
 from ...extract.decode.frames import Frame
-from ...extract.decode.pyav import open_video
 from ...extract.decode.snippets import Renderer, View
 from ...extract.decode.worker import create_decoder
 from ..events import Event
@@ -48,21 +50,29 @@ def plays_in_browser(video: Path) -> bool:
     """Whether every browser plays the file itself, on our time axis."""
     if video.is_dir() or video.suffix.lower() not in BROWSER_CODECS:
         return False
-    container, stream = open_video(video)
+    try:
+        if len(source_files(video)) > 1:
+            return False
+        container, stream = open_video(video)
+    except VideoError:
+        return False
     with container:
         codec = stream.codec_context
         return (
             container.format.name.startswith(("mov", "matroska"))
+            and len(container.streams.video) == 1
             and codec.name in BROWSER_CODECS[video.suffix.lower()]
             and codec.pix_fmt in ("yuv420p", "yuvj420p")
             and (stream.start_time or 0) * (stream.time_base or 0) < 0.1
         )
 
 
-def cut_clips(video: Path, clips: Sequence[Clip], threads: int) -> None:
+def cut_clips(video: Path, clips: Sequence[Clip], fps: float | None, threads: int) -> None:
     """One pass in sequence, with extraction's own clock: seeking is not exact in every container."""
-    frames = iter(create_decoder(video, None, threads=threads))
-    shown, upcoming = next(frames), next(frames, None)
+    frames = iter(create_decoder(video, fps, threads=threads))
+    if not (first := next(frames, None)):
+        raise VideoError("no frame of it can be decoded")
+    shown, upcoming = first, next(frames, None)
 
     def during(clip: Clip) -> Iterable[Frame]:
         nonlocal shown, upcoming

@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+import av
+
+from ...core.errors import VideoError
 from ...core.files import prepare_folder
-from ...core.progress import Progress
+from ...core.progress import counted, progress_bar
 from ...store import Summary
 from ..events import Event, EventRule
 from ..scores import Scores
@@ -19,42 +22,56 @@ MOST_CLIPS = 100
 
 
 def write_detection_report(
-    path: Path, events: Sequence[Event], scores: Mapping[str, Scores], summary: Summary, rule: EventRule, scorer: str
+    stage: Path,
+    home: Path,
+    events: Sequence[Event],
+    scores: Mapping[str, Scores],
+    summary: Summary,
+    rule: EventRule,
+    scorer: str,
+    fps: float | None,
 ) -> None:
-    """`events` come ranked, and `scores` are keyed by path."""
-    folder = prepare_folder(path.parent / CLIPS_FOLDER)
+    """Into `stage`, with links that hold once it is in `home`. `events` come ranked, and `scores` are keyed by path."""
+    folder = prepare_folder(stage / CLIPS_FOLDER)
     clips = [Clip.around(event, folder / f"event-{rank:03}.mp4") for rank, event in enumerate(events[:MOST_CLIPS], 1)]
     by_video, spans = defaultdict(list), defaultdict(list)
     for clip in clips:
         by_video[clip.event.video].append(clip)
     for event in events:
         spans[event.video].append((event.start_seconds, event.end_seconds))
-    with Progress("Cutting clips", len(clips), "clips") as progress:
+    with progress_bar("Cutting clips", len(clips), "clips") as progress:
         for name, own in by_video.items():
-            cut_clips(Path(name), own, threads=min(os.cpu_count() or 1, 8))
-            progress.advance(len(own))
-    for stale in set(folder.glob("event-[0-9][0-9][0-9].mp4")) - {clip.path for clip in clips}:
-        stale.unlink()
+            try:
+                cut_clips(Path(name), own, fps, threads=min(os.cpu_count() or 1, 8))
+            except (VideoError, FileNotFoundError, av.FFmpegError) as error:
+                summary.failed[name] = f"its events are listed, but their clips cannot be cut ({error})"
+            progress.update(len(own))
+    clips = [clip for clip in clips if clip.thumbnail]
 
     def link(file: Path) -> str:
-        return quote(os.path.relpath(file.resolve(), path.parent.resolve()))
+        return quote(os.fsencode(os.path.relpath(file.resolve(), home.resolve())))
 
     names = list(dict.fromkeys([*spans, *scores]))
     write_page(
-        path,
+        stage / "report.html",
         "detection.html",
-        title=f"{len(events):,} event{'s' * (len(events) != 1)} in {len(scores):,} video{'s' * (len(scores) != 1)}",
+        title=f"{counted(len(events), 'event')} in {counted(len(scores), 'video')}",
         scorer=scorer,
         rule=rule,
-        problems=summary.failed | {name: f"damaged ({cause})" for name, cause in summary.damaged.items()},
+        problems=summary.failed | summary.damaged,
         videos=[
             (
                 name,
-                link(Path(name)) if plays_in_browser(Path(name)) else "",
+                link(Path(name)) if _plays(name, summary) else "",
                 Trace(scores[name], spans[name], rule.threshold),
             )
             for name in names
         ],
-        clips=[(clip, names.index(clip.event.video), link(clip.path)) for clip in clips],
+        clips=[(clip, names.index(clip.event.video), f"{CLIPS_FOLDER}/{clip.path.name}") for clip in clips],
         unlisted=len(events) - len(clips),
     )
+
+
+def _plays(name: str, summary: Summary) -> bool:
+    """A browser would put a damaged file's events at other times, or stop short of them."""
+    return name not in summary.damaged and plays_in_browser(Path(name))

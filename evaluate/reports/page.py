@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 
 from ...core.files import write_text
+from ...core.progress import counted
 from ..scores import Scores
 
 TRACE_WIDTH, TRACE_HEIGHT = 600, 60
@@ -26,7 +27,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["time"] = time_of
+    templates.filters |= {"time": time_of, "counted": counted}
     write_text(path, templates.get_template(template).render(values))
 
 
@@ -51,7 +52,13 @@ class Trace:
     @property
     def path(self) -> str:
         """A step a row. Where rows are narrower than a unit the highest is drawn, so that no peak is lost."""
-        edges = self.scores.timeline.seconds
-        firsts = np.unique((edges[:-1] / edges[-1] * self.width).astype(int), return_index=True)[1]
-        steps = zip(np.maximum.reduceat(self.scores.values, firsts), [*edges[firsts[1:]], edges[-1]], strict=True)
-        return f"M0 {self.y(self.scores.values[0]):g}" + "".join(f"V{self.y(v):g}H{self.x(end):g}" for v, end in steps)
+        timeline, parts = self.scores.timeline, []
+        for rows in timeline.stretches:  # The line breaks where there are no pictures.
+            starts, values = timeline.starts[rows], self.scores.values[rows]
+            firsts = np.unique((starts / timeline.duration * self.width).astype(int), return_index=True)[1]
+            steps = zip(
+                np.maximum.reduceat(values, firsts), [*starts[firsts[1:]], timeline.ends[rows][-1]], strict=True
+            )
+            parts.append(f"M{self.x(starts[0]):g} {self.y(values[0]):g}")
+            parts += [f"V{self.y(value):g}H{self.x(end):g}" for value, end in steps]
+        return "".join(parts)

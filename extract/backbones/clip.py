@@ -15,6 +15,7 @@ from .registry import Backbone
 
 # The plain variant loads the same weights, but gives features at a cosine of 0.94 from the right ones.
 ARCHITECTURE = "ViT-B-16-quickgelu"
+MOST_TOKENS = 77
 
 
 class ImageTower(ReadsPatches):
@@ -61,11 +62,15 @@ def build(_: Backbone, state: State | None) -> nn.Module:
     return ImageTower(load_clip(state).visual)
 
 
+def is_too_long(text: str) -> bool:
+    """The tokenizer cuts a text to fit without saying so."""
+    return bool(open_clip.tokenize([text], context_length=MOST_TOKENS + 1)[0, -1])
+
+
 @torch.inference_mode()
 def embed_texts(texts: Sequence[str], state: State | None) -> Tensor:
     """(texts, 512), of unit length, in the space of the image features."""
-    clip = load_clip(state)
-    tokens = open_clip.tokenize(list(texts))
+    clip, tokens = load_clip(state), open_clip.tokenize(list(texts))
     # Attention is causal, so the padding after the longest text changes nothing and can go.
     length = int(tokens.argmax(dim=1).max()) + 1
     clip.positional_embedding = nn.Parameter(clip.positional_embedding[:length])

@@ -36,11 +36,12 @@ def describe(name: str) -> Backbone:
     network: Any = timm.create_model(model, num_classes=0).eval()
     with torch.inference_mode():
         width = network(torch.zeros(1, *config.input_size)).shape[1]
+    repository, _, revision = config.hf_hub_id.partition("@")
     return Backbone(
         f"{TIMM}{config.architecture}.{config.tag}".rstrip("."),
         f"{__name__}:build",
         width=width,
-        weights=HubFile(f"{TIMM}{config.architecture}.{config.tag}".rstrip("."), "model.safetensors"),
+        weights=HubFile(repository, config.hf_hub_filename or "model.safetensors", revision or "main"),
         size=config.input_size[-1],
         mean=tuple(config.mean),
         std=tuple(config.std),

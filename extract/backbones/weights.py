@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import VadError
-from ...core.files import sha256
+from ...core.identity import sha256
 from .registry import Backbone, find_backbone
 
 if TYPE_CHECKING:
     from torch import nn
+
+    from ...core.checkpoints import State
 
 STAND_IN = "stand-in"
 """Given as the weights, it asks for seeded random ones. They serve tests and timing, and mean nothing."""
@@ -33,8 +35,14 @@ def resolve_weights(backbone: Backbone, file: Path | str | None = None) -> Weigh
         return Weights(Path(file).absolute(), sha256(Path(file)))
     if not backbone.weights:
         return Weights(None, "none")
-    path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE")
+    path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE", _read)
     return Weights(path, backbone.weights.sha256 or sha256(path))
+
+
+def _read(path: Path) -> "State":
+    from ...core.checkpoints import read_checkpoint
+
+    return read_checkpoint(path)
 
 
 def create_backbone(name: str, weights: Path | str | None = None) -> "nn.Module":
@@ -46,9 +54,7 @@ def create_backbone(name: str, weights: Path | str | None = None) -> "nn.Module"
 def build_network(backbone: Backbone, weights: Weights) -> "nn.Module":
     import torch
 
-    from ...core.checkpoints import read_checkpoint
-
-    state = read_checkpoint(weights.path) if weights.path else None
+    state = _read(weights.path) if weights.path else None
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         try:

@@ -1,12 +1,16 @@
 """Video files with decord, for the kinds of file that it reads rightly."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import av
 
+from ...core.containers import open_video, video_tracks
 from ...core.errors import VideoError
+from ...core.media import source_files
+from .clock import LEAST_STEP_SECONDS
 from .frames import Decoder, Frame
-from .pyav import open_video
+from .pyav import LEAST_LEAD_SECONDS
 from .snippets import orientation
 
 CONTAINERS = {"mov", "matroska", "avi"}
@@ -44,7 +48,12 @@ class DecordDecoder(Decoder):
                 or stream.codec_context.color_range == FULL_RANGE
             ):
                 raise _refusal("it knows only limited-range BT.601 colour")
-            sideways, down, across = orientation(next(container.decode(stream)))
+            if len(video_tracks(container)) > 1 or len(source_files(self.path)) > 1:
+                raise _refusal("it reads only the first track of one file")
+            first = next(container.decode(stream))
+            if first.time - (container.start_time or 0) / av.time_base > LEAST_LEAD_SECONDS:
+                raise _refusal("the pictures start late")
+            sideways, down, across = orientation(first)
             if (down != across) != sideways:
                 raise _refusal("it ignores mirroring")
 
@@ -57,10 +66,12 @@ class DecordDecoder(Decoder):
                 for p in container.demux(stream)
                 if p.size
             ]
-            tick = float(stream.time_base or 0)
+            tick, indexed = float(stream.time_base or 0), stream.frames * (container.format.name != "avi")
         stamps = sorted((stamp, duration or 1) for stamp, duration, doubt in packets if stamp is not None and not doubt)
-        if not stamps or len(stamps) < len(packets):
+        if not stamps or len(stamps) < max(len(packets), indexed):
             raise _refusal("it is damaged, trimmed by an edit list or without timestamps")
+        if any((later - stamp) * tick < LEAST_STEP_SECONDS for (stamp, _), (later, _) in pairwise(stamps)):
+            raise _refusal("its timestamps are implausible")
         return [(stamp - stamps[0][0]) * tick for stamp, _ in stamps], stamps[-1][1] * tick
 
 

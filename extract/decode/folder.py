@@ -6,16 +6,18 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
+from ...core.containers import check_frame_size
 from ...core.errors import VideoError
-from ...core.media import frame_files
-from .frames import Decoder, Frame, check_frame_size
+from ...core.media import source_files
+from .frames import Decoder, Frame
 
 
 class FolderDecoder(Decoder):
     def __iter__(self) -> Iterator[Frame]:
-        files = frame_files(self.path)
+        files = source_files(self.path)
         fps = self.assumed_fps = self.fallback_fps
         self.expected_frames, self.expected_seconds = len(files), len(files) / fps
+        self.remarks += [] if self.fps else [f"pictures have no times, so {fps:g} a second is assumed (--fps)"]
         unreadable = []
         for number, file in enumerate(files):
             try:
@@ -25,13 +27,13 @@ class FolderDecoder(Decoder):
             except Image.DecompressionBombError as error:
                 raise VideoError(f"{file.name} is past the limit on frame size ({error})") from None
             except (OSError, SyntaxError, ValueError):
-                unreadable.append(file.name)
+                unreadable.append(f"{file.name} at {number / fps:.1f} s")
                 self.lost_at_end += 1
                 continue
             self.lost_at_end = 0
             yield Frame(number, number / fps, 1 / fps, picture)
         if unreadable:
-            self.damage = f"{len(unreadable)} of {len(files)} pictures cannot be read, such as {unreadable[0]}"
+            self.damage.append(f"{len(unreadable)} of {len(files)} pictures cannot be read, such as {unreadable[0]}")
 
 
 def _to_frame(image: Image.Image) -> av.VideoFrame:

@@ -2,6 +2,7 @@
 
 import pickle
 import queue
+import socket
 import subprocess
 import sys
 import threading
@@ -14,7 +15,7 @@ from .worker import Message, Request, Snippet
 
 SILENT_SECONDS = 60
 QUEUED_SNIPPETS_A_WORKER = 4
-PIPE_BYTES = 1 << 20
+BUFFER_BYTES = 1 << 20
 # -P keeps the working directory, where a user may have an `av.py`, off the import path.
 COMMAND = [sys.executable, "-P", "-c", f"from {__package__}.worker import serve; serve()"]
 
@@ -28,22 +29,12 @@ class _Worker:
         """Seconds spent waiting for its next message, or None while nothing is awaited."""
 
     def decode(self, request: Request) -> Iterator[Message]:
-        # A session of its own keeps Ctrl-C away from it; it ends when its pipes close.
-        process = self._process = self._process or subprocess.Popen(
-            COMMAND,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            pipesize=PIPE_BYTES,
-            start_new_session=True,
-        )
-        assert process.stdin and process.stdout
+        process = self._process or self._start()
         try:
-            pickle.dump(request, process.stdin)
-            process.stdin.flush()
+            self._channel.sendall(pickle.dumps(request))
             while True:
                 self._silence = 0
-                message: Message = pickle.load(process.stdout)
+                message: Message = pickle.load(self._replies)
                 self._silence = None
                 yield message
                 if not isinstance(message, Snippet):
@@ -54,6 +45,22 @@ class _Worker:
             yield VideoError(
                 f"the decoder hung for {SILENT_SECONDS} s" if hung else f"the decoder crashed ({process.returncode})"
             )
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        """Over a socket, since large pipes count against a quota that all of a user's programs share."""
+        self._channel, theirs = socket.socketpair()
+        self._replies = self._channel.makefile("rb")
+        with theirs:
+            theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
+            # A session of its own keeps Ctrl-C away from it; it ends when the socket closes.
+            self._process = subprocess.Popen(
+                COMMAND,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        return self._process
 
     def tick(self) -> None:
         """Counting ticks rather than reading a clock spares a decoder whose whole job was suspended."""
@@ -69,7 +76,7 @@ class _Worker:
     def close(self) -> None:
         if process := self._process:
             self._process = self._silence = None
-            with suppress(OSError), process:
+            with suppress(OSError), self._channel, self._replies, process:
                 process.kill()
 
 

@@ -2,77 +2,111 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 
 import av
-import av.logging
 from av.container import InputContainer
-from av.stream import Disposition
 from av.video.stream import VideoStream
 
+from ...core.containers import BARE_STREAMS, MOST_PIXELS, complaints, declared_fps, open_video, pixels_of, video_tracks
 from ...core.errors import VideoError
-from .frames import MOST_PIXELS, Decoder, Frame, check_frame_size
+from ...core.progress import counted
+from ...core.timeline import is_gap
+from .clock import SPLICE_SECONDS, Clock
+from .frames import Decoder, Frame
 
-# Containers and bare streams only. Playlists (hls, concat, dash, sdp) would open other files or addresses.
-FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,nut,dv,rm,wtv,dhav,ivf,yuv4mpegpipe,gif"
-BARE_STREAMS = "h264,hevc,m4v,mpegvideo,mjpeg,obu"
 REORDER_FRAMES = 32
 """A packet's damage shows in frames at most this far on."""
-RESTART_SECONDS = 1.0
-"""A timestamp that falls back by more means that the recorder's clock restarted."""
-
-
-def open_video(path: Path, fps: float | None = None) -> tuple[InputContainer, VideoStream]:
-    """A local file's main video stream. `fps` serves a bare stream that declares no rate."""
-    options = {
-        "protocol_whitelist": "file",
-        "format_whitelist": f"{FORMATS},{BARE_STREAMS}",
-        "max_pixels": str(MOST_PIXELS),
-        **({"framerate": str(fps)} if fps else {}),
-    }
-    try:
-        container = av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace")
-    except av.FFmpegError as error:
-        cause = "the file is empty" if not path.stat().st_size else f"not a readable video ({error.strerror})"
-        raise VideoError(cause) from None
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not streams or streams[0].codec_context is None:
-        container.close()
-        raise VideoError("its codec is not supported" if streams else "it has no video stream")
-    check_frame_size(streams[0].width, streams[0].height)
-    streams[0].codec_context.options = {"max_pixels": str(MOST_PIXELS)}
-    return container, streams[0]
+LEAST_LEAD_SECONDS = 0.25
+"""Sound often starts a little before the pictures, and no one would call that the video's start."""
+BROADCAST_FORMATS = ("mpegts", "mpeg", "ogg", "dhav")
+LIKE_SIZE = 1 / 4
+MOST_FAULTS_NAMED = 5
 
 
 class PyAvDecoder(Decoder):
     _faults = 0
     _frames_since_fault = 0
+    _before_key = 0
+    """Packets that come before the first key frame, and so cannot be decoded."""
 
     def __iter__(self) -> Iterator[Frame]:
         container, stream = open_video(self.path, self.fallback_fps)
         with container:
             kind, tick, has_size = container.format.name, float(stream.time_base or 0), stream.width > 0
-            bare = kind in BARE_STREAMS.split(",")
-            rate = float((stream.codec_context.framerate if bare else None) or stream.guessed_rate or 0)
-            if not rate or (bare and rate == self.fallback_fps):
-                rate = self.assumed_fps = self.fallback_fps
+            bare, splices = kind in BARE_STREAMS, kind in BROADCAST_FORMATS
+            rate = declared_fps(container, stream)
+            if not rate or (bare and (self.fps or rate == self.fallback_fps)):
+                rate = self.fallback_fps
+                self.remarks += [] if self.fps else [f"no rate is declared, so {rate:g} a second is assumed (--fps)"]
+            start = (container.start_time or 0) / av.time_base
             self.expected_seconds = (container.duration or 0) / av.time_base
             self.expected_frames = round(self.expected_seconds * rate)
+            promised = stream.frames / rate if kind == "avi" else (stream.duration or 0) * tick or self.expected_seconds
+            indexed = stream.frames if kind.startswith("mov") else 0
+            self._name_other_tracks(container)
 
-        clock, number, lost = _Clock(1 / rate), -1, 0
+        clock, number, lost, faults, faulty_at = Clock(1 / rate), -1, 0, 0, list[float]()
         for picture in self._pictures():
             # AVI stores no presentation times, and those that FFmpeg makes up for a bare stream are unreliable.
-            stamp = None if bare else picture.dts if kind == "avi" else picture.pts
+            ticks = None if bare else picture.dts if kind == "avi" else picture.pts
+            stamp = None if ticks is None else ticks * tick
+            if number < 0:
+                number += (unseen := self._before_key * picture.key_frame)
+                lead = stamp - start if stamp is not None and kind != "avi" else unseen / rate
+                lead = unseen / rate if splices and lead > unseen / rate + SPLICE_SECONDS else lead
+                lead = lead if unseen or lead > LEAST_LEAD_SECONDS else 0.0
+                clock = Clock(1 / rate, lead, splices=splices, given=self.fps and 1 / self.fps)
+                if unseen:
+                    self.damage.append(f"starts at {lead:.1f} s: {counted(unseen, 'frame')} lost before a key frame")
+                    faults = self._faults
             after_fault = self._faults > 0 and self._frames_since_fault < REORDER_FRAMES
-            missing = clock.advance(None if stamp is None else stamp * tick, gaps_are_losses=after_fault)
-            number, lost = number + 1 + missing, lost + missing
+            missing = clock.advance(stamp, gaps_are_losses=after_fault)
+            if self._faults > faults and not (faulty_at and clock.seconds < faulty_at[-1] + 1):
+                faulty_at.append(clock.seconds - missing * clock.step)
+            number, lost, faults = number + 1 + missing, lost + missing, self._faults
             self._frames_since_fault += 1
-            duration = picture.duration * tick if picture.duration and not bare else clock.step
-            yield Frame(number, clock.seconds, duration, picture)
+            duration = picture.duration * tick if picture.duration and not bare and not clock.mended else clock.step
+            yield Frame(
+                number, clock.seconds, clock.step if is_gap(duration, clock.step) else duration, picture, clock.step
+            )
         if number < 0 and not has_size:  # FFmpeg withholds a size that is past the limit.
             raise VideoError(f"its frames have no size, or one past the limit of {MOST_PIXELS:,} pixels")
-        if self._faults:
-            self.damage = f"faults in the stream: {self._faults}; frames lost: {lost} of {number + 1}"
+
+        end = clock.seconds + clock.step
+        faulty_at += [end] * (self._faults > faults)
+        broke_off = bool(faulty_at and self._frames_since_fault < REORDER_FRAMES) or number + 1 < indexed
+        if broke_off and promised > end + 2 * clock.step and not clock.spliced:
+            self.damage.append(f"ends at {end:.1f} s of {round(promised, 1):g} s")
+            faulty_at = [moment for moment in faulty_at if moment < end - 1]
+        if faulty_at:
+            where = ", ".join(f"{moment:.1f}" for moment in faulty_at[:MOST_FAULTS_NAMED])
+            more = f" and {len(faulty_at) - MOST_FAULTS_NAMED} more places" * (len(faulty_at) > MOST_FAULTS_NAMED)
+            cost = f", which cost {lost * clock.step:.1f} s ({counted(lost, 'frame')})" if lost else ""
+            self.damage.append(f"faults in the stream at {where} s{more}{cost}")
+        self._describe_clock(clock, rate if bare else None)
+
+    def _describe_clock(self, clock: Clock, bare_rate: float | None) -> None:
+        self.assumed_fps = bare_rate
+        if clock.spliced:
+            self.remarks.append(f"its clock leaps at {clock.spliced[0]:.1f} s, which is closed up as players do")
+        if clock.mended:
+            self.assumed_fps = self.fps or round(1 / clock.step, 3)
+        if clock.mended * clock.step > 1:
+            self.damage.append(
+                f"its timestamps are implausible from {clock.first_mended:.1f} s, so {counted(clock.mended, 'frame')} "
+                f"were timed at {self.assumed_fps:.4g} a second (--fps)"
+            )
+
+    def _name_other_tracks(self, container: InputContainer) -> None:
+        main, *others = video_tracks(container)
+        for track in others:
+            if pixels_of(track) >= LIKE_SIZE * pixels_of(main) and not 0 < 20 * track.frames < main.frames:
+                self.damage.append(
+                    f"another video track ({track.width}×{track.height}) is not read; "
+                    f"copy it out with ffmpeg -i FILE -map 0:{track.index} -c copy OTHER.mp4"
+                )
+            else:
+                self.remarks.append(f"the small video track {track.index} is not read")
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
         """Threads lose frames around damage, so at the first fault one thread starts over and takes its place."""
@@ -104,52 +138,24 @@ class PyAvDecoder(Decoder):
                     yield picture
 
     def _packets(self, container: InputContainer, stream: VideoStream) -> "Iterator[av.Packet[VideoStream]]":
-        packets = container.demux(stream)
-        av.logging.set_skip_repeated(False)
+        packets, keyed = container.demux(stream), False
+        self._before_key = 0
         while True:
-            # Matroska tells of a hole or an early end only in its log. That is off at other times, since a
-            # codec's thread that logs can deadlock with Python.
-            av.logging.set_level(av.logging.ERROR)
             try:
-                with av.logging.Capture() as complaints:
+                with complaints() as said:  # Matroska tells of a hole or an early end only there.
                     packet = next(packets)
             except StopIteration:
                 return
             except (av.FFmpegError, IndexError):  # PyAV raises IndexError when damage invents a stream.
                 self._note_fault()
                 return
-            finally:
-                av.logging.set_level(None)
-            if packet.is_corrupt or any(source == container.format.name for _, source, _ in complaints):
+            if packet.is_corrupt or any(source == container.format.name for _, source, _ in said):
                 self._note_fault()
             if packet.size:
+                keyed |= packet.is_keyframe
+                self._before_key += not (keyed or packet.is_discard)
                 yield packet
 
     def _note_fault(self) -> None:
         self._faults += 1
         self._frames_since_fault = 0
-
-
-class _Clock:
-    """Turns timestamps, which may be absent, repeat or restart, into seconds that rise from 0."""
-
-    def __init__(self, step: float) -> None:
-        self.step = step
-        """The recent time between frames."""
-        self.seconds = -step
-        self._origin: float | None = None
-
-    def advance(self, stamp: float | None, *, gaps_are_losses: bool) -> int:
-        """Move to the next frame, and return how many were lost before it."""
-        now = self.seconds + self.step
-        if stamp is not None:
-            if self._origin is None or stamp - self._origin < self.seconds - RESTART_SECONDS:
-                self._origin = stamp - now
-            elif stamp - self._origin > self.seconds:
-                now = stamp - self._origin
-        gap, self.seconds = now - self.seconds, now
-        if gaps_are_losses:
-            return max(round(gap / self.step) - 1, 0)
-        # A running mean, so that one odd gap does not pass for the frame rate.
-        self.step += (min(gap, 2 * self.step) - self.step) / 8
-        return 0

@@ -10,7 +10,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from ...core.errors import VideoError
-from ...core.timeline import SNIPPET_FRAMES, Timeline
+from ...core.timeline import SNIPPET_FRAMES, Timeline, is_gap
 from .frames import Frame
 
 STAMP_ROUNDING = 0.001
@@ -25,6 +25,7 @@ class Snipper:
         self._rate = rate
         self._frames: list[int] = []
         self._seconds: list[float] = []
+        self._early_ends: dict[int, float] = {}
         self._last: Frame | None = None
 
     def cut(self, frames: Iterable[Frame]) -> Iterator[list[Frame]]:
@@ -32,11 +33,14 @@ class Snipper:
         window, chosen = -1, list[Frame]()
         for frame in frames:
             position, last = self._position(frame), self._last
-            if (next_window := int(position // SNIPPET_FRAMES)) > window:
+            gap = last and is_gap(frame.seconds - last.seconds, max(last.duration, last.step))
+            if (next_window := int(position // SNIPPET_FRAMES)) > window or gap:
                 if last:
                     yield chosen + [last] * (SNIPPET_FRAMES - len(chosen))
+                if last and gap:
+                    self._early_ends[len(self._seconds) - 1] = _end_of(last, self._seconds[-1])
                 window, chosen = next_window, []
-                self._open(window, frame)
+                self._open(window, frame, None if gap else last)
             elif last:
                 halfway = (self._position(last) + position) / 2 - window * SNIPPET_FRAMES
                 chosen += [last] * (int(halfway) + 1 - len(chosen))
@@ -48,15 +52,17 @@ class Snipper:
         if not (last := self._last):
             raise VideoError("no frame of it can be decoded")
         frames = [0, *self._frames[1:], last.number + 1 + lost_at_end]
-        end = max(last.seconds + last.duration * (1 + lost_at_end), self._seconds[-1] + STAMP_ROUNDING)
-        return Timeline(np.array(frames), np.array([0, *self._seconds[1:], end]))
+        ends = np.array([*self._seconds[1:], _end_of(last, self._seconds[-1]) + last.duration * lost_at_end])
+        ends[list(self._early_ends)] = list(self._early_ends.values())
+        return Timeline(np.array(frames), np.array(self._seconds, np.float64), ends)
 
     def _position(self, frame: Frame) -> float:
         """In places, of which a snippet has 16."""
         return (frame.seconds + STAMP_ROUNDING) * self._rate if self._rate else frame.number
 
-    def _open(self, window: int, frame: Frame) -> None:
-        first_place, last = window * SNIPPET_FRAMES, self._last
+    def _open(self, window: int, frame: Frame, last: Frame | None) -> None:
+        """Start a row. With no `last` frame just before, it starts only where its pictures do."""
+        first_place = window * SNIPPET_FRAMES
         number, seconds = frame.number, frame.seconds
         if last and (steps := frame.number - last.number) > 1:
             # Lost frames lie evenly between their neighbours, and some of them in this window.
@@ -64,7 +70,11 @@ class Snipper:
             inside = int((position - first_place) * steps / (position - self._position(last)))
             number, seconds = number - inside, seconds - inside * (seconds - last.seconds) / steps
         self._frames.append(number)
-        self._seconds.append(first_place / self._rate if self._rate else seconds)
+        self._seconds.append(first_place / self._rate if self._rate and last else seconds)
+
+
+def _end_of(frame: Frame, row_start: float) -> float:
+    return max(frame.seconds + frame.duration, row_start + STAMP_ROUNDING)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
-"""The decoding process: requests come in on standard input, and snippets go out on standard output."""
+"""The decoding process: its standard input is a socket, on which requests come in and snippets go out."""
 
 import math
-import os
 import pickle
 import pkgutil
+import socket
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import VideoError
+from ...core.progress import clock, counted
 from ...core.timeline import SNIPPET_FRAMES, Timeline
 from .frames import Decoder
 from .snippets import Renderer, Snipper, View
@@ -42,6 +43,7 @@ class Snippet:
 class Finished:
     timeline: Timeline
     damage: str | None
+    remark: str | None
     assumed_fps: float | None
 
 
@@ -62,14 +64,20 @@ def decode(request: Request) -> Iterator[Message]:
         for snippet in snipper.cut(decoder):
             places = decoder.expected_seconds * request.rate if request.rate else decoder.expected_frames
             yield Snippet([renderer.render(snippet) for renderer in renderers], math.ceil(places / SNIPPET_FRAMES))
-        yield Finished(snipper.timeline(decoder.lost_at_end), decoder.damage, decoder.assumed_fps)
+        timeline = snipper.timeline(decoder.lost_at_end)
+        if gaps := [rows.stop for rows in timeline.stretches[:-1]]:
+            decoder.remarks.append(
+                f"it has no pictures for {clock(timeline.duration - timeline.starts[0] - timeline.footage)}, "
+                f"in {counted(len(gaps), 'gap')}, the first from {timeline.ends[gaps[0] - 1]:.1f} s"
+            )
+        damage, remark = ("; ".join(each) or None for each in (decoder.damage, decoder.remarks))
+        yield Finished(timeline, damage, remark, decoder.assumed_fps)
     except Exception as error:  # Whatever a strange file provokes, it costs that file alone.
         yield error if isinstance(error, VideoError) else VideoError(f"decoding failed: {error!r}")
 
 
 def serve() -> None:
-    with os.fdopen(0, "rb") as requests, os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)  # A library that prints must not write into the replies.
+    with socket.socket(fileno=0) as channel, channel.makefile("rb") as requests, channel.makefile("wb") as replies:
         while requests.peek():
             for message in decode(pickle.load(requests)):
                 pickle.dump(message, replies, protocol=5)

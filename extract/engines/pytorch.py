@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...core.device import Compute
-from ...core.errors import VadError
+from ...core.errors import VadError, is_out_of_memory
 from ...core.progress import log
 from .cuda import suit_to_cuda
 from .runner import Pending, Snippets
@@ -34,7 +34,9 @@ class TorchRunner:
         while len(snippets) <= self.batch:
             try:
                 return self._start(snippets)
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if self.batch == 1:
                     raise VadError(
                         f"One snippet does not fit in the memory of {self._compute.device}. "

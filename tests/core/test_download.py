@@ -1,6 +1,4 @@
 import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -11,23 +9,9 @@ CONTENT = b"weights" * 1000
 REMEDY = "pass --weights i3d=FILE"
 
 
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            web.requests.append(self.path)
-            self.send_response(404 if self.path == "/gone" else 200)
-            self.send_header("Content-Length", str(len(CONTENT)))
-            self.end_headers()
-            self.wfile.write(CONTENT[:100] if self.path == "/cut" else CONTENT)
-
-    monkeypatch.setenv("VAD_CACHE", str(tmp_path))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Handler) as web:
-        web.requests, web.url = [], f"http://127.0.0.1:{web.server_port}"
-        threading.Thread(target=web.serve_forever, args=[0.01], daemon=True).start()
-        yield web
-        web.shutdown()
+@pytest.fixture(autouse=True)
+def files(server):
+    server.files |= dict.fromkeys(["/model.pth", "/a", "/cut"], CONTENT)
 
 
 @pytest.mark.parametrize(
@@ -49,14 +33,14 @@ def test_a_file_is_downloaded_once(server, check):
     [
         ("/a", {"sha256": "0" * 64}, "hash"),
         ("/a", {"git_blob": "0" * 40}, "hash"),
-        ("/cut", {}, "cut"),
+        ("/cut", {}, "IncompleteRead"),
         ("/gone", {}, "404"),
     ],
 )
 def test_a_failure_gives_the_url_and_the_flag_and_keeps_nothing(server, tmp_path, path, check, cause):
     with pytest.raises(VadError, match=f"(?s){server.url}{path}: .*{cause}.*{REMEDY}"):
         WebFile(server.url + path, **check).fetch(REMEDY)
-    assert not list((tmp_path / "downloads").iterdir())
+    assert not list((tmp_path / "cache/downloads").iterdir())
 
 
 def test_no_network_gives_the_hub_url_and_the_flag(monkeypatch):

@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -6,7 +7,7 @@ import torch
 from vad.core.checkpoints import read_checkpoint
 from vad.core.device import Compute
 from vad.core.errors import VadError
-from vad.core.files import DRAFT_SUFFIX, Draft, atomic_write, fingerprint, locked, prepare_folder
+from vad.core.files import DRAFT_PREFIX, Draft, atomic_write, locked, prepare_folder
 
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
@@ -20,21 +21,18 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 
 def test_only_the_drafts_of_dead_writers_are_swept(tmp_path):
     living = Draft(tmp_path)
-    (tmp_path / f".dead{DRAFT_SUFFIX}").touch()
-    assert list(prepare_folder(tmp_path).iterdir()) == [living.path]
+    (tmp_path / f"{DRAFT_PREFIX}dead").touch()
+    assert {path.stem for path in prepare_folder(tmp_path).iterdir()} == {living.path.name} and living.path.exists()
     living.discard()
 
 
 def test_a_second_writer_of_a_locked_folder_is_refused(tmp_path):
-    with locked(tmp_path), pytest.raises(VadError, match="Another process"), locked(tmp_path, wait=False):
-        pass
+    def enter():
+        with locked(tmp_path, wait=False):
+            pass
 
-
-def test_a_copy_has_the_same_fingerprint_and_an_edit_does_not(tmp_path):
-    data = os.urandom(1_000_000)
-    for name, content in {"a": data, "copy": data, "edit": data[:-1] + bytes([data[-1] ^ 1])}.items():
-        (tmp_path / name).write_bytes(content)
-    assert fingerprint([tmp_path / "a"]) == fingerprint([tmp_path / "copy"]) != fingerprint([tmp_path / "edit"])
+    with locked(tmp_path), ThreadPoolExecutor() as other, pytest.raises(VadError, match="Another command"):
+        other.submit(enter).result()
 
 
 def test_pickled_code_is_never_run(tmp_path):
@@ -50,7 +48,7 @@ def test_pickled_code_is_never_run(tmp_path):
 
 @pytest.mark.parametrize(("has_bfloat16", "expected"), [(True, "bfloat16"), (False, "float32")])
 def test_half_precision_is_chosen_only_where_the_hardware_has_it(monkeypatch, has_bfloat16, expected):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bfloat16)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
     assert Compute.choose("cpu").precision == expected
 
 

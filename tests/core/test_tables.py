@@ -1,12 +1,15 @@
 import csv
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from vad.core import tables
 from vad.core.errors import VadError
 from vad.core.tables import read_table, read_text, write_table
+from vad.core.timeline import Timeline
+from vad.evaluate import Scores, read_scores, write_scores
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+x", "-x", "@x", "'=x", "<script>", 'a,"b"'])
@@ -14,13 +17,33 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back_as_it_was(tmp_path, tex
     write_table(tmp_path / "t.csv", ["name", "value"], [[text, -0.1234567890123]])
     _, written = csv.reader((tmp_path / "t.csv").read_text().splitlines())
     assert written[0][0] not in "=+-@"
-    assert read_table(tmp_path / "t.csv", ["name"]).rows == [(2, [text, "-0.1234567890123"])]
+    assert read_table(tmp_path / "t.csv", ["name"]).parse(dict) == {
+        "row 2": {"name": text, "value": "-0.1234567890123"}
+    }
 
 
 @given(st.text("abcé入口ñüßøД_-#0123 .", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_unicode_is_never_misread(tmp_path_factory, name, encoding):
     (path := tmp_path_factory.getbasetemp() / "text").write_text(f"path\n{name}", encoding=encoding)
     assert read_text(path) == f"path\n{name}"
+
+
+AWKWARD = st.text("'\"=+-@ \t\r\n,;|\0\ufeff\xa0a盗窃", min_size=1) | st.text(min_size=1)
+
+
+@given(st.lists(st.tuples(AWKWARD, AWKWARD), min_size=1, max_size=4))
+@example([("盗窃", "name;a;b;c"), (" =a ", "=a '"), ("' a'", "x" * 200_000)])
+@settings(max_examples=500)
+def test_any_text_that_we_write_reads_back_the_same(tmp_path_factory, rows):
+    write_table(path := tmp_path_factory.getbasetemp() / "any.csv", ["name", "note"], rows)
+    assert list(read_table(path, ["name"]).parse(lambda cells: (cells["name"], cells["note"])).values()) == rows
+
+
+@given(st.sets(AWKWARD, min_size=1, max_size=3))
+def test_any_name_that_we_write_beside_scores_reads_back_the_same(tmp_path_factory, names):
+    scores = Scores(Timeline.of_snippets(2, 20, 30), np.array([0.1, 1 / 3]))
+    write_scores(path := tmp_path_factory.getbasetemp() / "scores.csv", dict.fromkeys(names, scores))
+    assert {name: each.values.tolist() for name, each in read_scores(path).items()} == {n: [0.1, 1 / 3] for n in names}
 
 
 def test_limits_are_refused_before_reading_on(tmp_path):

@@ -35,10 +35,12 @@ def test_missing_videos_and_bad_annotations_are_listed(tmp_path):
     assert "row 1" in output and "row 2" in output
 
 
-def test_shanghaitech_s_split_is_fetched_when_absent(tmp_path, monkeypatch):
+def test_shanghaitech_s_split_is_fetched_when_absent(tmp_path, monkeypatch, server):
     DOWNLOADS["shanghaitech"](root := tmp_path / "root")
-    moved = {s: (root / f"SH_{s.title()}.txt").rename(tmp_path / s) for s in ("train", "test")}
-    monkeypatch.setattr(benchmarks, "SHANGHAITECH_SPLITS", {s: WebFile(path.as_uri()) for s, path in moved.items()})
+    for split in ("train", "test"):
+        server.files[f"/{split}"] = (file := root / f"SH_{split.title()}.txt").read_bytes()
+        file.unlink()
+        monkeypatch.setitem(benchmarks.SHANGHAITECH_SPLITS, split, WebFile(f"{server.url}/{split}"))
     assert len(benchmark_manifest("shanghaitech", root)) == 8
 
 

@@ -99,7 +99,7 @@ def test_an_event_just_past_its_video_is_clipped_and_one_far_past_is_refused():
 @given(st.sampled_from([10, 25, 29.97, 60]), st.integers(0, 50), st.integers(1, 49))
 def test_seconds_mark_the_frames_shown_in_them(fps, start, length):
     times, edges = (np.arange(round(10 * fps) + 1) / fps, np.append(np.arange(19) * 16 / 30, round(10 * fps) / fps))
-    timeline = Timeline(np.searchsorted(times, edges - 1e-9), edges)
+    timeline = Timeline.unbroken(np.searchsorted(times, edges - 1e-9), edges)
     event = start / 10, (start + length) / 10
     marked = frame_truth(Video(Path(), "v", 1, anomaly_seconds=(event,)), timeline).abnormal.sum()
     assert marked == np.sum((times >= event[0] - 4e-4) & (times < event[1] - 4e-4))

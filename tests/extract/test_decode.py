@@ -165,7 +165,7 @@ def test_a_folder_of_frames_in_numeric_order_with_a_bad_picture(tmp_path):
         (tmp_path / f"frame{index}.png").write_text("not a picture")
     snippets, end = snippets_of(tmp_path, rate=None, fps=10)
     assert snippets == [[0, 1, 2, 3, 4, 4, *range(6, 16)], [16, 17] + [18] * 14]
-    assert (end.timeline.frames.tolist(), end.timeline.seconds.tolist()) == ([0, 16, 20], [0, 1.6, 2.0])
+    assert (end.timeline.frames.tolist(), end.timeline.ends.tolist()) == ([0, 16, 20], [1.6, 2.0])
     assert "frame5.png" in end.damage
 
 
@@ -180,7 +180,7 @@ def test_every_frame_is_in_one_snippet_and_the_last_is_filled(tmp_path, count, r
 @pytest.mark.parametrize("fps", [10, 25, 30, 60])
 def test_a_scene_gives_snippets_at_the_same_times_at_any_rate(tmp_path, fps):
     snippets, end = snippets_of(write_numbered(tmp_path / "a.mp4", 3 * fps, fps))
-    np.testing.assert_allclose(end.timeline.seconds, [*np.arange(6) * 16 / 30, 3])
+    np.testing.assert_allclose([*end.timeline.starts, end.timeline.duration], [*np.arange(6) * 16 / 30, 3])
     assert end.timeline.frames.tolist() == [*(-(-k * 16 * fps // 30) for k in range(6)), 3 * fps]
     middles = np.array(snippets)[:, 8] / fps
     np.testing.assert_allclose(middles, (np.arange(6) * 16 + 8) / 30, atol=0.51 / fps + 0.002)
@@ -189,7 +189,7 @@ def test_a_scene_gives_snippets_at_the_same_times_at_any_rate(tmp_path, fps):
 def test_a_window_without_a_frame_joins_the_one_before(tmp_path):
     snippets, end = snippets_of(write_numbered(tmp_path / "a.mp4", 4, times=[0, 0.2, 2.2, 2.3]))
     assert [sorted(set(snippet)) for snippet in snippets] == [[0, 1], [2, 3]]
-    np.testing.assert_allclose(end.timeline.seconds[:2], [0, 64 / 30])
+    np.testing.assert_allclose([end.timeline.ends[0], end.timeline.starts[1]], 64 / 30)
 
 
 def test_sound_alone_is_no_video(tmp_path):

@@ -1,8 +1,8 @@
 import os
+import queue
 import shutil
 import signal
 import threading
-import time
 
 import numpy as np
 import psutil
@@ -16,6 +16,7 @@ from tests.support.videos import write_numbered, write_scene
 from vad.data_manifests import Video
 from vad.extract import extract_features, extractor, plan_targets
 from vad.extract.decode import pool
+from vad.extract.decode.snippets import View
 from vad.store import FeatureSet
 
 
@@ -81,7 +82,7 @@ def test_a_rerun_redoes_only_what_is_lost_and_replaces_only_by_flag(footage):
     features = FeatureSet(footage / "store", "trivial")
     os.truncate(features.array_path("0.mp4"), 200)
     (footage / "1.mp4").unlink()
-    assert "1 videos stored, 4 there already" in extract(footage)
+    assert "1 video stored, 4 there already" in extract(footage)
     shutil.copy(footage / "4.mp4", footage / "0.mp4")
     assert "--replace" in extract(footage, status=2)
     assert len(features.features("0.mp4")) == 4
@@ -121,7 +122,6 @@ def test_a_mistake_does_not_tie_the_store_to_a_recipe(footage, flags):
 
 @pytest.mark.parametrize(("sent", "cause"), [(signal.SIGSTOP, "hung"), (signal.SIGSEGV, "crashed")])
 def test_a_decoder_that_hangs_or_crashes_costs_one_video(tmp_path, monkeypatch, sent, cause):
-    monkeypatch.setattr(pool, "SILENT_SECONDS", 3)
     videos = [Video(write_scene(tmp_path / f"{n}.mp4", n, seconds=s), str(n)) for n, s in enumerate([200, 1])]
     forward, struck = trivial.Colours.forward, threading.Event()
 
@@ -129,37 +129,45 @@ def test_a_decoder_that_hangs_or_crashes_costs_one_video(tmp_path, monkeypatch, 
         if not struck.is_set():
             struck.set()
             next(p for p in psutil.Process().children() if "serve()" in p.cmdline()[-1]).send_signal(sent)
+            monkeypatch.setattr(pool, "SILENT_SECONDS", 1 if sent == signal.SIGSTOP else patience)
         return forward(self, pictures)
 
+    def close(worker):
+        """Only the decoder that was stopped is given up on quickly."""
+        monkeypatch.setattr(pool, "SILENT_SECONDS", patience)
+        plain_close(worker)
+
+    patience, plain_close = pool.SILENT_SECONDS, pool._Worker.close
+    monkeypatch.setattr(pool._Worker, "close", close)
     monkeypatch.setattr(trivial.Colours, "forward", strike)
     summary = extract_features(videos, tmp_path, plan_targets(["trivial-video"]), extractor.Execution(workers=1))
     assert summary.stored == {"1"} and cause in summary.failed["0"]
-    assert not list(tmp_path.rglob("*draft"))
+    assert not list(tmp_path.rglob("*draft*"))
 
 
-def test_memory_does_not_grow_with_a_video_behind_a_slow_model(tmp_path):
-    """The decoder gets no further ahead than its queue and pipe."""
-    path = write_scene(tmp_path / "a.mp4", 0, seconds=300)
-    messages = pool.decode_all(
-        [
-            pool.Request(
-                path, None, 30, (extractor.view_of(plan_targets(["i3d"], weights={"i3d": "stand-in"})[0].recipe),)
-            )
-        ],
-        1,
-    )
+def test_a_decoder_gets_no_further_ahead_of_a_slow_model_than_its_queue(tmp_path, monkeypatch):
+    sizes, full = [], threading.Event()
+
+    class Watched(queue.Queue):
+        def put(self, item):
+            if self.full():
+                sizes.append(self.qsize())
+                full.set()
+            super().put(item)
+
+    monkeypatch.setattr(pool.queue, "Queue", Watched)
+    request = pool.Request(write_scene(tmp_path / "a.mp4", 0, seconds=20), None, 30, (View((8,), 48, 64),))
+    messages = pool.decode_all([request], 1)
     next(messages)
-    before = psutil.Process().memory_info().rss
-    time.sleep(1.5)
-    assert psutil.Process().memory_info().rss - before < 50e6
+    assert full.wait(300) and sizes == [pool.QUEUED_SNIPPETS_A_WORKER]
     messages.close()
     assert not [p for p in psutil.Process().children() if "serve()" in " ".join(p.cmdline())]
 
 
 @pytest.mark.parametrize("shards", [[[], []], [["--shard", "0/2"], ["--shard", "1/2"]]])
 def test_two_workers_on_one_store_leave_what_one_does(footage, shards):
-    extract(footage, store="alone", backbone="slow")
-    arguments = ["vad-extract", footage / "m.csv", "--store", footage / "store", "--backbone", "slow"]
+    extract(footage, store="alone", backbone="trivial")
+    arguments = ["vad-extract", footage / "m.csv", "--store", footage / "store", "--backbone", "trivial"]
     workers = [start(footage / f"{n}.log", *arguments, *flags) for n, flags in enumerate(shards)]
     for worker in workers:
         worker.join()
@@ -173,5 +181,5 @@ def test_ray_retries_the_video_of_a_worker_that_is_killed(footage, installed, mo
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
     extract(footage, store="local", backbone="mortal")
     flag.touch()
-    assert "A worker died" in extract(footage, "--ray", backbone="mortal")
+    assert "A worker died" in extract(footage, "--ray", backbone="mortal") and not flag.exists()
     assert_same_files(footage / "store", footage / "local")

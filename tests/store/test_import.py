@@ -45,7 +45,7 @@ def test_each_published_layout_gives_one_video_with_ten_crops(tmp_path, layout):
 def test_segments_divide_the_video_evenly_and_mgfn_s_norm_is_dropped(tmp_path):
     array = truth("a", rows=32, width=2048)
     with_norm = np.concatenate([array, np.linalg.norm(array, axis=2, keepdims=True)], axis=2).swapaxes(0, 1)
-    assert "--segments" in import_files(tmp_path / "x", {"a.mp4": with_norm}, names=["a"], frames=100, status=1)
+    assert "--segments" in import_files(tmp_path / "x", {"a.mp4": with_norm}, names=["a"], frames=100, status=2)
     import_files(tmp_path, {"a.mp4": with_norm}, "--segments", names=["a"], frames=100)
     np.testing.assert_array_equal(FeatureSet(tmp_path, "f").features("a"), array)
     rows = np.repeat(np.arange(32), np.diff(FeatureSet(tmp_path, "f").entry("a").frames))
@@ -69,7 +69,7 @@ def test_bad_files_are_named_and_the_rest_are_done(tmp_path):
     output = import_files(tmp_path, files, names=[*files, "huge", "absent"], status=1)
     for line in (
         "nan: its features are not finite",
-        "wide: 1 crops of width 9",
+        "wide: 1 crop of width 9",
         "long: 70 rows",
         "absent: no file",
         "huge:",

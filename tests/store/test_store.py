@@ -56,7 +56,7 @@ def test_another_recipe_is_refused_by_field(tmp_path):
 def test_a_newer_format_is_refused(tmp_path, file):
     put(new_set(tmp_path), "a", np.ones((2, 1, 3)))
     (path,) = (tmp_path / "f").glob(file)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(VadError, match="newer"):
         FeatureSet(tmp_path, "f").entry("a")
 
@@ -67,7 +67,7 @@ def test_a_newer_format_is_refused(tmp_path, file):
 def test_values_that_float16_would_spoil_are_refused(tmp_path, value, cause):
     with pytest.raises(VideoError, match=cause):
         put(new_set(tmp_path), "a", np.full((2, 1, 3), value))
-    assert sorted(path.name for path in (tmp_path / "f").iterdir()) == [".lock", "recipe.json"]
+    assert sorted(path.name for path in (tmp_path / "f").iterdir()) == [".vad-lock", "recipe.json"]
 
 
 @pytest.mark.parametrize("name", ["..", "../x", "/x", "", "a/../b"])

@@ -1,11 +1,13 @@
 """The commands, through their installed entry points."""
 
+import itertools
 import multiprocessing
 import os
 import resource
 import signal
 import sys
 from importlib.metadata import entry_points
+from types import SimpleNamespace
 
 from typer.testing import CliRunner
 
@@ -27,24 +29,45 @@ def run(command, *arguments, status=0):
     return result.output
 
 
-def start(output, command, *arguments, file_limit=None):
-    """In a process of its own, printing to the file `output`."""
-    process = CHILDREN.Process(target=_child, args=(output, command, list(map(str, arguments)), file_limit))
+def start(output, command, *arguments, limits=None, strike=None):
+    """In a process of its own, printing to the file `output`, which ends with how often it moved or removed a file.
+
+    `strike` is (count, signal): it sends itself the signal as it is about to do so for that time.
+    """
+    process = CHILDREN.Process(target=_child, args=(output, command, list(map(str, arguments)), limits, strike))
     process.start()
     return process
 
 
-def _child(output, command, arguments, file_limit):
+def finish(output, command, *arguments, **options):
+    """As `start`, and wait. Returns the exit status and all that it printed."""
+    process = start(output, command, *arguments, **options)
+    process.join()
+    return process.exitcode, output.read_text()
+
+
+def _child(output, command, arguments, limits, strike):
     from vad.train import loop
 
-    loop.CHECKPOINT_SECONDS = 0.05
+    app, changes = app_of(command), itertools.count(1)
+    loop.time = SimpleNamespace(monotonic=itertools.count().__next__)  # Checkpoints come by steps, not by the clock.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
     with output.open("w") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    if file_limit:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    app_of(command)(arguments)
+    for kind, limit in (limits or {}).items():
+        resource.setrlimit(kind, (limit, limit))
+
+    def count(event, details):
+        changing = event in ("os.rename", "os.remove") and str(details[0]).startswith(str(output.parent))
+        if changing and os.path.lexists(details[0]) and next(changes) == (strike and strike[0]):
+            os.kill(os.getpid(), strike[1])
+
+    sys.addaudithook(count)
+    try:
+        app(arguments)
+    finally:
+        print(next(changes) - 1, flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vad.core.identity import Fingerprint
 from vad.core.timeline import Timeline
 from vad.data_manifests import Video, write_manifest
 from vad.store import FeatureSet, Recipe, VideoWriter
@@ -18,7 +19,7 @@ def put(feature_set, video_id, array, fingerprint=None):
     try:
         writer.append(array)
         timeline = Timeline.of_snippets(len(array), 16 * len(array), 30)
-        writer.commit(timeline, {"fingerprint": fingerprint or f"{feature_set.name} of {video_id}"})
+        writer.commit(timeline, Fingerprint(fingerprint or f"{feature_set.name} of {video_id}", "whole"))
     finally:
         writer.discard()
 
@@ -53,3 +54,7 @@ def assert_same_files(ours, theirs, **tolerance):
             np.testing.assert_allclose(np.load(ours / file), np.load(theirs / file), **tolerance)
         else:
             assert (ours / file).read_bytes() == (theirs / file).read_bytes(), file
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file() and path.name != ".vad-lock"}

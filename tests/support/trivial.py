@@ -1,7 +1,7 @@
 """Backbones that cost nothing, so that tests of memory, crashes and scale take seconds."""
 
 import os
-import time
+from contextlib import suppress
 from pathlib import Path
 
 import torch.nn.functional as F
@@ -18,22 +18,14 @@ class Colours(nn.Module):
         return F.adaptive_avg_pool2d(pictures, 2).flatten(1)
 
 
-class Slow(Colours):
-    def forward(self, pictures):
-        time.sleep(0.01)
-        return super().forward(pictures)
-
-
 class Mortal(Colours):
-    """Kills its process in mid-video, the first time that any process gets there."""
-
-    calls = 0
+    """Kills its process in mid-video, the first time that any process meets a red picture."""
 
     def forward(self, pictures):
-        self.calls += 1
-        if self.calls == 7 and (flag := Path(os.environ["VAD_TEST_DEATH_FLAG"])).exists():
-            flag.unlink()
-            os.kill(os.getpid(), 9)
+        if (pictures[:, 0] - pictures[:, 1]).max() > 2:
+            with suppress(FileNotFoundError):
+                Path(os.environ["VAD_TEST_DEATH_FLAG"]).unlink()
+                os.kill(os.getpid(), 9)
         return super().forward(pictures)
 
 
@@ -49,12 +41,12 @@ class Weighted(Colours):
 def build(backbone, state):
     from vad.core.checkpoints import load_strictly
 
-    network = {"slow": Slow, "mortal": Mortal, "weighted": Weighted}.get(backbone.name, Colours)()
+    network = {"mortal": Mortal, "weighted": Weighted}.get(backbone.name, Colours)()
     if state:
         load_strictly(network, state)
     return network
 
 
-for name in ("trivial", "trivial-video", "slow", "mortal", "weighted"):
+for name in ("trivial", "trivial-video", "mortal", "weighted"):
     places = tuple(range(16)) if name == "trivial-video" else None
     BACKBONES[name] = Backbone(name, f"{__name__}:build", width=12, weights=None, size=56, places=places)

@@ -64,12 +64,15 @@ def write_numbered(path, frames=60, fps=30, **options):
     return write_video(path, map(numbered, range(frames)), fps, **options)
 
 
-def write_scene(path, seed, event=None, *, seconds=6, fps=30, times=None, **options):
+def scene(seed, event, moments):
     """A still grey scene that turns red during `event`, in seconds from its first frame."""
     random = np.random.default_rng(seed)
     calm = (random.integers(90, 150) + random.integers(-9, 9, (48, 64, 3))).astype(np.uint8)
     alarm = calm.copy()
     alarm[:24] = (230, 30, 30)
+    return (alarm if event and event[0] <= moment < event[1] else calm for moment in moments)
+
+
+def write_scene(path, seed, event=None, *, seconds=6, fps=30, times=None, **options):
     moments = np.arange(round(seconds * fps)) / fps if times is None else np.subtract(times, times[0])
-    pictures = (alarm if event and event[0] <= moment < event[1] else calm for moment in moments)
-    return write_video(path, pictures, fps, times=times, **options)
+    return write_video(path, scene(seed, event, moments), fps, times=times, **options)

@@ -99,7 +99,8 @@ def test_a_finished_run_is_replaced_only_by_flag(tmp_path):
     command(tmp_path, "--steps", 4, "--overwrite")
     assert weights(tmp_path / "run") != before
     assert sorted(path.name for path in (tmp_path / "run").iterdir()) == [
-        ".lock",
+        ".vad-files.json",
+        ".vad-lock",
         "log.csv",
         "run.json",
         "weights.safetensors",
@@ -108,7 +109,7 @@ def test_a_finished_run_is_replaced_only_by_flag(tmp_path):
 
 def test_a_run_of_a_newer_format_is_refused(tmp_path):
     train(tmp_path, made_up(tmp_path))
-    (path := tmp_path / "run/run.json").write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    (path := tmp_path / "run/run.json").write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(VadError, match="newer"):
         Run.load(tmp_path / "run")
 
@@ -122,7 +123,7 @@ def test_absent_and_cut_files_are_all_listed_and_failed_videos_are_skipped(tmp_p
     assert "v001: not in signal" in output and "v002: not in signal" in output
     for name in ("v001", "v002"):
         features.record_failure(name, "unreadable")
-    assert "v002: unreadable" in command(tmp_path, "--steps", 2)
+    assert "v001, v002: unreadable" in command(tmp_path, "--steps", 2)
     assert len(Run.load(tmp_path / "run").record.videos) == 14
 
 

@@ -11,17 +11,20 @@ import torch
 
 from ...core.cluster import ATTEMPTS, ray_session
 from ...core.device import Compute
-from ...core.errors import VadError, refuse_any
-from ...core.files import prepare_folder, write_json
-from ...core.progress import Progress, log
+from ...core.errors import VadError, look_up, refuse_any
+from ...core.files import write_bytes, write_json
+from ...core.outputs import PAGE_MARK, Output, table_mark
+from ...core.progress import counted, log, progress_bar
 from ...core.versions import versions
-from ...data_manifests import Video, benchmark_manifest, write_manifest
+from ...data_manifests import Video, benchmark_manifest
+from ...data_manifests.writing import format_manifest
 from ...extract import BACKBONES, STAND_IN, Execution, WeightFiles, extract_features, plan_targets, target_for
 from ...extract.backbones.registry import TIMM, find_backbone
 from ...store import FeatureSet, Recipe, Summary
 from ...store.recipe import named_crops
 from ...train.training import TEACHER_MODEL
 from .estimate import print_estimate
+from .history import RECORD_FILE, earlier_rows, merged, with_a_free_name
 from .papers import DATASETS
 from .plan import Experiment
 from .table import Row, write_results
@@ -30,17 +33,26 @@ from .trial import Trial
 T = TypeVar("T")
 
 RECORDED_PACKAGES = ("vad-pipeline", "torch", "torchvision", "open_clip_torch", "timm", "openvino", "av", "numpy")
+TABLE = Output(
+    "vad-benchmark",
+    {
+        "report.html": PAGE_MARK + b".*<title>[^<]*, in per cent",
+        "results.csv": table_mark(r"model,features,variant,steps,seeds,\S*,paper"),
+        RECORD_FILE: rb'{\n  "dataset"',
+        "manifest.csv": table_mark(r"path,video_id,label,split,\S*,benchmark"),
+    },
+)
 
 
 def run_benchmark(
     dataset: str,
-    root: Path,
-    out: Path,
+    root: Path | str,
+    out: Path | str,
     experiments: Sequence[Experiment],
     *,
-    store: Path | None = None,
+    store: Path | str | None = None,
     seeds: int = 3,
-    frames: Path | None = None,
+    frames: Path | str | None = None,
     crops: int | None = None,
     weights: WeightFiles | None = None,
     execution: Execution | None = None,
@@ -48,9 +60,9 @@ def run_benchmark(
     dry_run: bool = False,
 ) -> Summary:
     """Manifest, features, teachers, models, table. Returns what extraction did."""
-    out, execution, weights = out.absolute(), execution or Execution(), weights or {}
-    store, crops = (store or out / "store").absolute(), crops or DATASETS[dataset].crops
-    videos = sorted(benchmark_manifest(dataset, root.absolute(), frames), key=lambda video: video.video_id)
+    out, execution, weights = Path(out).absolute(), execution or Execution(), weights or {}
+    store, crops = Path(store or out / "store").absolute(), crops or look_up("data set", dataset, DATASETS).crops
+    videos = sorted(benchmark_manifest(dataset, Path(root).absolute(), frames), key=lambda video: video.video_id)
     names = list(dict.fromkeys(name for experiment in experiments for name in experiment.features))
     stored = {
         name: FeatureSet(store, name) for name in names if FeatureSet.is_started(store, name) or not _is_backbone(name)
@@ -60,6 +72,7 @@ def run_benchmark(
     lacking = {name: each for name, each in lacking.items() if each and recipes[name].backbone}
     refuse_any("--weights names a backbone that is not in use:", set(weights) - {r.backbone for r in recipes.values()})
 
+    experiments = [with_a_free_name(each, out) for each in experiments]
     trials = [Trial(each, seed, videos, store, out, execution) for each in experiments for seed in range(seeds)]
     trials = [_with_teacher(trial, [recipes[name].width for name in trial.experiment.features]) for trial in trials]
     teachers = list({trial.teacher.folder: trial.teacher for trial in trials if trial.teacher}.values())
@@ -72,36 +85,47 @@ def run_benchmark(
             f"None of the videos is under {root}, and {store} lacks {', '.join(lacking)} features. "
             "Add the videos, or bring in published features with vad-import and pass --store and --features."
         )
-    write_manifest(videos, prepare_folder(out) / "manifest.csv", overwrite=True)
-    targets = [
-        target_for(name, recipes[name], weights)
-        if name in stored
-        else plan_targets([name], crops=crops, fps="native", weights={k: v for k, v in weights.items() if k == name})[0]
-        for name in names
-        if name in lacking or recipes[name].backbone in weights
-    ]
-    summary = extract_features(videos, store, targets, execution, ray=ray) if targets else Summary()
-    if targets:
-        summary.report()
+    with TABLE.reserve(out, [Path(frames)] if frames else []):
+        earlier = earlier_rows(out, dataset)
+        targets = [
+            target_for(name, recipes[name], weights)
+            if name in stored
+            else plan_targets(
+                [name], crops=crops, fps="native", weights={k: v for k, v in weights.items() if k == name}
+            )[0]
+            for name in names
+            if name in lacking or recipes[name].backbone in weights
+        ]
+        summary = extract_features(videos, store, targets, execution, ray=ray) if targets else Summary()
+        if targets:
+            summary.report()
 
-    recipes = {name: FeatureSet(store, name).recipe for name in names}
-    write_json(out / "record.json", _record(dataset, experiments, recipes, seeds, execution))
-    _each(Trial.train_only, teachers, ray)
-    results = _each(Trial.measure, trials, ray)
-    rows = [Row(each, results[index * seeds : (index + 1) * seeds]) for index, each in enumerate(experiments)]
+        recipes = {name: FeatureSet(store, name).recipe for name in names}
+        _each(Trial.train_only, teachers, ray)
+        results = _each(Trial.measure, trials, ray)
+        rows = [
+            Row(each, results[index * seeds : (index + 1) * seeds], _notes(trials[index * seeds], recipes, summary))
+            for index, each in enumerate(experiments)
+        ]
+        rows = merged(earlier, rows)
+        with TABLE.replace(out) as stage:
+            write_bytes(stage / "manifest.csv", format_manifest(videos, out))
+            write_json(stage / RECORD_FILE, _record(dataset, rows, recipes, seeds, execution))
+            write_results(dataset, rows, stage)
+    return summary
+
+
+def _notes(trial: Trial, recipes: dict[str, Recipe], summary: Summary) -> list[str]:
     notes = [
         f"{name} ran on stand-in weights, so its figures mean nothing."
-        for name in names
+        for name in trial.experiment.features
         if recipes[name].weights == STAND_IN
     ]
-    if teachers:
-        notes.append(
-            f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had. Unless set otherwise, it learns "
-            "at a tenth of the paper's rate, because our reading of it collapses at the full one."
-        )
-    notes += [f"{len(summary.failed)} videos could not be read, and were left out of training."] * bool(summary.failed)
-    write_results(dataset, rows, notes, out)
-    return summary
+    if trial.teacher:
+        notes.append(f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had.")
+    if summary.failed:
+        notes.append(f"Left out of training: {counted(len(summary.failed), 'video')} that could not be read.")
+    return notes
 
 
 def _is_backbone(name: str) -> bool:
@@ -125,7 +149,7 @@ def _with_teacher(trial: Trial, widths: Sequence[int]) -> Trial:
         return trial
     steps = trial.experiment.settings[1].steps
     teacher = Experiment(TEACHER_MODEL, trial.experiment.features[:1], {"training": {"steps": steps}}, "teacher")
-    return replace(trial, teacher=replace(trial, experiment=teacher))
+    return replace(trial, teacher=replace(trial, experiment=with_a_free_name(teacher, trial.out)))
 
 
 def _each(work: Callable[[Trial], T], trials: Sequence[Trial], address: str | None) -> list[T]:
@@ -141,19 +165,20 @@ def _each(work: Callable[[Trial], T], trials: Sequence[Trial], address: str | No
         task: Any = ray.remote(work).options(**workers.resources, max_retries=ATTEMPTS - 1)
         pending = [task.remote(trial) for trial in trials]
         try:
-            with Progress("Runs over Ray", len(trials), "runs") as progress:
+            with progress_bar("Runs over Ray", len(trials), "runs") as progress:
                 for each in pending:
                     ray.get(each)
-                    progress.advance()
+                    progress.update()
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None
         return list(ray.get(pending))
 
 
 def _record(
-    dataset: str, experiments: Sequence[Experiment], recipes: dict[str, Recipe], seeds: int, execution: Execution
+    dataset: str, rows: Sequence[Row], recipes: dict[str, Recipe], seeds: int, execution: Execution
 ) -> dict[str, Any]:
-    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    compute = Compute.choose(execution.device, execution.precision)
+    gpus = [torch.cuda.get_device_name(compute.device)] if compute.device.type == "cuda" else []
     return {
         "dataset": dataset,
         "seeds": list(range(seeds)),
@@ -163,8 +188,12 @@ def _record(
             "cores": os.cpu_count(),
             "instructions": torch.backends.cpu.get_cpu_capability(),
             "gpus": gpus,
-            "compute": str(Compute.choose(execution.device, execution.precision)),
+            "compute": str(compute),
         },
         "recipes": {name: recipe.model_dump() for name, recipe in recipes.items()},
-        "experiments": [asdict(experiment) | {"preset": experiment.preset} for experiment in experiments],
+        "experiments": [
+            asdict(row.experiment)
+            | {"preset": row.experiment.preset, "seeds": list(range(len(row.seeds))), "notes": row.notes}
+            for row in rows
+        ],
     }

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ...core.device import Compute
-from ...core.progress import clock, print_table
+from ...core.progress import clock, counted, print_table
 from ...core.timeline import SNIPPET_FRAMES
 from ...data_manifests import Video
 from ...extract.backbones.registry import find_backbone
@@ -30,7 +30,9 @@ def print_estimate(
         recipe = recipes[name]
         crops = snippets(videos) * len(recipe.crops)
         gflop = find_backbone(recipe.backbone).gflop if recipe.backbone else 0
-        stages.append((f"Extract {name}: {len(videos):,} videos", 2 * crops * recipe.width, 1e9 * gflop * crops / rate))
+        stages.append(
+            (f"Extract {name}: {counted(len(videos), 'video')}", 2 * crops * recipe.width, 1e9 * gflop * crops / rate)
+        )
     for trial in trials:
         used, (_, settings) = [recipes[name] for name in trial.experiment.features], trial.experiment.settings
         size = sum(weight.numel() for weight in trial.experiment.outline([r.width for r in used]).parameters())

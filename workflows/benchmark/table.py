@@ -19,6 +19,12 @@ class Row:
     experiment: Experiment
     seeds: Sequence[dict[str, Any]]
     """Each seed's results."""
+    notes: Sequence[str] = ()
+
+    def has_the_data_of(self, results: dict[str, Any]) -> bool:
+        return all(
+            self.seeds[0]["last"][count] == results["last"][count] for count in ("videos", "frames", "abnormal_frames")
+        )
 
     def figure(self, rule: str, metric: str) -> tuple[float | None, float | None]:
         """The mean over seeds, and the standard deviation."""
@@ -28,7 +34,7 @@ class Row:
         return summary[metric], summary["spread"].get(metric)
 
 
-def write_results(dataset: str, rows: Sequence[Row], notes: Sequence[str], out: Path) -> None:
+def write_results(dataset: str, rows: Sequence[Row], out: Path) -> None:
     metric = DATASETS[dataset].metric
     columns = {
         "Last step": ("last", metric),
@@ -56,7 +62,12 @@ def write_results(dataset: str, rows: Sequence[Row], notes: Sequence[str], out: 
     notes = [
         "Best on test is the papers' custom: it is selected on the test split, and so optimistic.",
         *_notes_on_features(dataset, [row.experiment for row in rows]),
-        *notes,
+        *dict.fromkeys(note for row in rows for note in row.notes),
+        *(
+            f"{row.experiment.name} was tested on other videos or labels than the last row."
+            for row in rows
+            if not row.has_the_data_of(rows[-1].seeds[0])
+        ),
     ]
     links = {f"runs/{row.experiment.name}/seed-0/evaluation/report.html": row.experiment.name for row in rows}
     write_page(out / "report.html", "table.html", title=title, header=header, rows=shown, notes=notes, links=links)

@@ -1,20 +1,29 @@
 """One experiment with one seed: train it, and evaluate it under both selection rules."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...core.files import sha256, write_json
-from ...data_manifests import Video
+from ...core.files import write_json
+from ...core.identity import sha256
+from ...core.outputs import Output
+from ...data_manifests import Video, in_split
 from ...evaluate import Evaluator
 from ...extract import Execution
-from ...runs import Run
-from ...runs.run import RECORD_FILE
+from ...runs import OtherRunError, Run, RunFolder
+from ...store import Streams
 from ...train import train_model
-from ...train.folder import LAST_FOLDER
 from .plan import Experiment
+
+RESULTS_FILE = "results.json"
+RESULTS = Output("vad-benchmark", {RESULTS_FILE: rb'{\n  "inputs"'})
+
+
+def run_folder(out: Path, experiment: Experiment, seed: int) -> Path:
+    return out / "runs" / experiment.name / f"seed-{seed}"
 
 
 @dataclass(frozen=True)
@@ -29,9 +38,16 @@ class Trial:
 
     @property
     def folder(self) -> Path:
-        return self.out / "runs" / self.experiment.name / f"seed-{self.seed}"
+        return run_folder(self.out, self.experiment, self.seed)
 
     def train(self) -> Run:
+        try:
+            return self._train()
+        except OtherRunError as error:
+            advice = f"Choose another --out, with --store {self.store} to keep the features."
+            raise OtherRunError(error.folder, error.differences, advice) from None
+
+    def _train(self) -> Run:
         return train_model(
             self.videos,
             self.store,
@@ -51,12 +67,18 @@ class Trial:
 
     def measure(self) -> dict[str, Any]:
         """Its steps, and the metrics of `last` (every frame), `last_as_paper` and `best_as_paper`."""
-        run, file = self.train(), self.folder / "results.json"
-        inputs = [sha256(self.folder / RECORD_FILE), sha256(self.out / "manifest.csv")]
+        run, folder, file = self.train(), RunFolder(self.folder), self.folder / RESULTS_FILE
+        test = in_split(self.videos, "test")
+        sources = Streams(self.store, self.experiment.features).inventory(test).fingerprints
+        labels = [(v.video_id, v.label, v.category, v.frames, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in test]
+        inputs = [
+            sha256(folder.record),
+            *(hashlib.sha256(repr(each).encode()).hexdigest() for each in (sources, labels)),
+        ]
         if file.exists() and (results := dict(json.loads(file.read_bytes())))["inputs"] == inputs:
             return results
-        selected = (self.folder / LAST_FOLDER).exists()
-        last = Run.load(self.folder / LAST_FOLDER) if selected else run
+        selected = folder.last.exists()
+        last = Run.load(folder.last) if selected else run
         evaluation = Evaluator(self.videos).run(last, self.store, device=self.execution.device)
         evaluation.save(self.folder / "evaluation")
         as_paper = Evaluator(self.videos, protocol=self.experiment.protocol)
@@ -67,5 +89,6 @@ class Trial:
             "last_as_paper": as_paper.score_file(self.folder / "evaluation" / "scores.csv").metrics,
             "best_as_paper": as_paper.run(run, self.store, device=self.execution.device).metrics if selected else None,
         }
-        write_json(file, results)
+        with RESULTS.replace(self.folder) as stage:
+            write_json(stage / RESULTS_FILE, results)
         return results

@@ -1,0 +1,72 @@
+"""What a run is made from. Two runs with the same record are the same run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+from ..core.errors import look_up
+from ..core.identity import Fingerprint
+from ..core.records import StoredRecord
+from ..models import MODELS, Model
+from ..store import Recipe
+from .settings import TrainingSettings
+
+Sources = Mapping[str, Sequence[Fingerprint]]
+
+
+class RunRecord(StoredRecord):
+    FORMAT: ClassVar[int] = 2
+
+    model: str
+    model_settings: dict[str, Any]
+    training: TrainingSettings
+    seed: int
+    features: list[str]
+    recipes: list[Recipe]
+    teacher: str | None = None
+    videos: dict[str, list[Fingerprint]]
+    """The id of each video that it learnt from, with a fingerprint for each feature set."""
+    labels: str
+    """A hash of those videos' labels."""
+    calibrated_on: dict[str, list[Fingerprint]] = {}  # noqa: RUF012
+    selected_on: dict[str, list[Fingerprint]] = {}  # noqa: RUF012
+    context: str | None = None
+    """A hash of all those videos' lengths and rates, and of the labels that selection reads. Format 1 lacks it."""
+    kept_step: int | None = None
+    made_with: dict[str, str] = {}  # noqa: RUF012
+
+    @classmethod
+    def migrate(cls, values: dict[str, Any]) -> dict[str, Any]:
+        videos = {name: list(map(Fingerprint, samples)) for name, samples in values.get("videos", {}).items()}
+        return values | {"videos": videos}
+
+    def build_model(self) -> Model:
+        kind = look_up("model", self.model, MODELS)
+        return kind([recipe.width for recipe in self.recipes], kind.Settings.parse(self.model_settings, "the run"))
+
+    def setting_differences(self, other: Self) -> list[str]:
+        lines = [
+            f"{key}: {getattr(self, key)!r}, not {getattr(other, key)!r}"
+            for key in ("model", "seed", "features")
+            if getattr(self, key) != getattr(other, key)
+        ]
+        if self.model == other.model:
+            ours, theirs = (MODELS[self.model].Settings.parse(each.model_settings, "the run") for each in (self, other))
+            lines += ours.differences(theirs)
+        return lines + self.training.differences(other.training)
+
+    def differences(self, other: Self) -> list[str]:
+        known = None not in (self.context, other.context)
+        same = {
+            "teacher": self.teacher == other.teacher,
+            "recipes": self.recipes == other.recipes,
+            "training videos": _same_videos(self.videos, other.videos),
+            "labels": self.labels == other.labels,
+            "normal val videos": not known or _same_videos(self.calibrated_on, other.calibrated_on),
+            "videos to select on": not known or _same_videos(self.selected_on, other.selected_on),
+            "lengths, rates or labels to select by": not known or self.context == other.context,
+        }
+        return self.setting_differences(other) + [f"other {name}" for name, equal in same.items() if not equal]
+
+
+def _same_videos(ours: Sources, theirs: Sources) -> bool:
+    return ours.keys() == theirs.keys() and all(all(map(Fingerprint.matches, ours[n], theirs[n])) for n in ours)

@@ -1,0 +1,18 @@
+"""Running vad-detect with the tests' trained run."""
+
+import csv
+
+from .commands import run
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def events_of(cameras, out, *arguments, status=0):
+    """Each event's start and end, in order of time; and all that was printed."""
+    output = run("vad-detect", *arguments, "--model", cameras / "run", "--out", out, status=status)
+    return sorted(
+        (float(row["start_seconds"]), float(row["end_seconds"])) for row in rows_of(out / "events.csv")
+    ), output
