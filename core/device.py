@@ -43,6 +43,19 @@ class Compute:
             times.append(time.perf_counter() - start)
         return 2 * side**3 / min(times)
 
+    def describe(self) -> dict[str, str]:
+        """What a result's last digits depend on."""
+        on_card = self.device.type == "cuda"
+        return {
+            "device": str(self.device),
+            "processor": torch.cuda.get_device_name(self.device)
+            if on_card
+            else torch.cpu.get_capabilities()["cpu_name"],
+            "instructions": torch.backends.cpu.get_cpu_capability(),
+            "threads": str(torch.get_num_threads()),
+            "precision": self.precision,
+        }
+
     def __str__(self) -> str:
         return f"{self.device} in {self.precision}"
 

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from ..core.records import Record
 from .base import Batch, Model, Output, Presets
+from .layers import drop_channels
 
 SEGMENTS = 32
 """Training videos are pooled to this many, and time scales are stated in them."""
@@ -168,7 +169,8 @@ class Contrast(Model):
 
     def _opinions(self, features: Tensor) -> Opinions:
         radius = self._pooling_radius(features)
-        members = (self._drop_channels(features) for _ in range(self.settings.members))
+        share = self.settings.channel_dropout
+        members = (drop_channels(features, share) if self.training else features for _ in range(self.settings.members))
         streams = [stream for member in members for stream in member.split(self.widths, dim=-1)]
         appearance = [head(stream, radius) for head, stream in zip(self.appearance, streams, strict=True)]
         contrast = [head(stream, radius) for head, stream in zip(self.contrast, streams, strict=True)]
@@ -177,12 +179,6 @@ class Contrast(Model):
             torch.stack([each.logits for each in contrast], dim=-1),
             torch.cat([each.embedding for each in appearance + contrast], dim=-1),
         )
-
-    def _drop_channels(self, features: Tensor) -> Tensor:
-        """One mask for a whole sequence: a mask that flickered would itself be contrast."""
-        if not self.training:
-            return features
-        return features * F.dropout(torch.ones_like(features[:, :1]), self.settings.channel_dropout)
 
     def _pooling_radius(self, features: Tensor) -> int:
         """Snippets are noisier than the segments that training saw, so they are pooled to resemble them."""

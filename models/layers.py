@@ -71,6 +71,11 @@ def start_quiet(layer: nn.Module) -> None:
         parameter.mul_(QUIET_START)
 
 
+def drop_channels(features: Tensor, share: float) -> Tensor:
+    """Dropout with one mask for a whole sequence, since a mask that flickered would look like an event."""
+    return features * F.dropout(torch.ones_like(features[:, :1]), share)
+
+
 def rows_at(x: Tensor, times: Tensor) -> Tensor:
     """The rows of `x` (..., time, channels) at `times` (..., k)."""
     return torch.take_along_dim(x, times.unsqueeze(-1), dim=-2)

@@ -6,6 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+# RTFM weighs one norm and one sum over 32 videos by 8e-3 and 8e-4. These are the same, a video.
+RTFM_SPARSITY = 8e-3 * 32**0.5
+RTFM_SMOOTHNESS = 8e-4 * 32
+
 
 def mean_score_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy between each row's mean score and its label.

@@ -62,7 +62,7 @@ def xavier_initialise(network: nn.Module) -> None:
 
 
 class Selection(NamedTuple):
-    """The segments of each video whose features are largest, which stand for the video."""
+    """The segments of each video that stand for it."""
 
     times: Tensor
     """(videos, 1, k): the same for every crop."""
@@ -73,6 +73,11 @@ class Selection(NamedTuple):
         magnitudes = torch.linalg.vector_norm(features.detach(), dim=-1, dtype=torch.float32).mean(1, keepdim=True)
         magnitudes = dropout(magnitudes) if dropout else magnitudes
         return cls(magnitudes.topk(min(k, magnitudes.shape[-1]), dim=-1).indices)
+
+    @classmethod
+    def by_score(cls, logits: Tensor, k: int) -> "Selection":
+        """`logits` is (videos, crops, time)."""
+        return cls(logits.detach().mean(1, keepdim=True).topk(min(k, logits.shape[-1]), dim=-1).indices)
 
     def classification_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Their mean score over `logits` (videos, crops, time) against the video's label."""

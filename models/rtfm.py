@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..core.records import Record
 from .base import Batch, Model, Output, Presets
 from .layers import Dropout, rows_at
-from .losses import smoothness_loss, sparsity_loss
+from .losses import RTFM_SMOOTHNESS, RTFM_SPARSITY, smoothness_loss, sparsity_loss
 from .mtn import DROPOUT, Classifier, Mtn, Selection
 
 
@@ -20,9 +20,8 @@ class RtfmSettings(Record):
     """The authors' code keeps this share of the segments out of the top k, at random."""
     margin: NonNegativeFloat = 100.0
     magnitude_weight: NonNegativeFloat = 1e-4
-    # The authors weigh one norm and one sum over 32 videos by 8e-3 and 8e-4. These are the same, a video.
-    sparsity_weight: NonNegativeFloat = 8e-3 * 32**0.5
-    smoothness_weight: NonNegativeFloat = 8e-4 * 32
+    sparsity_weight: NonNegativeFloat = RTFM_SPARSITY
+    smoothness_weight: NonNegativeFloat = RTFM_SMOOTHNESS
 
 
 def magnitude_loss(selected: Tensor, margin: float) -> Tensor:
@@ -44,13 +43,21 @@ class Rtfm(Model):
                 "batch": 32,
                 "learning_rate": 1e-3,
                 "weight_decay": 5e-3,
+                "average": 0.99,
                 "passes": 10,
                 "min_steps": 200,
                 "max_steps": 1500,
             }
         },
         "paper": {
-            "training": {"steps": 1500, "all_crops": True, "fit_segments": False, "scaling": "length", "window": None}
+            "training": {
+                "steps": 1500,
+                "average": 0,
+                "all_crops": True,
+                "fit_segments": False,
+                "scaling": "length",
+                "window": None,
+            }
         },
     }
 

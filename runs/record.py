@@ -7,6 +7,7 @@ from ..core.errors import look_up
 from ..core.identity import Fingerprint
 from ..core.records import StoredRecord
 from ..models import MODELS, Model
+from ..models.vadhoi.settings import FORMAT_1
 from ..store import Recipe
 from .settings import TrainingSettings
 
@@ -37,7 +38,8 @@ class RunRecord(StoredRecord):
     @classmethod
     def migrate(cls, values: dict[str, Any]) -> dict[str, Any]:
         videos = {name: list(map(Fingerprint, samples)) for name, samples in values.get("videos", {}).items()}
-        return values | {"videos": videos}
+        implied = FORMAT_1 if values.get("model") == "vadhoi" else {}
+        return values | {"videos": videos, "model_settings": implied | values.get("model_settings", {})}
 
     def build_model(self) -> Model:
         kind = look_up("model", self.model, MODELS)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ..core.errors import look_up, refuse_any
 from ..core.records import Record, merge
@@ -29,6 +29,10 @@ class TrainingSettings(Record):
     """Standardise each channel; or only scale each feature set, as a whole, to the size of I3D's features."""
 
     learning_rate: PositiveFloat
+    warm_up: NonNegativeInt = 0
+    """The steps over which the rate rises to that."""
+    clip_norm: PositiveFloat | None = None
+    """The longest that the gradient may be."""
     weight_decay: NonNegativeFloat
     average: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The decay of a moving average of the weights, which is then what is kept."""

@@ -23,7 +23,7 @@ def main(
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     steps: Annotated[int | None, Option(min=1, help="[default: to suit the data]")] = None,
     select: Annotated[str | None, Option(help="Keep the last weights, or the best on val or test.")] = None,
-    teacher: Annotated[Path | None, Option(help="For vadhoi: a run or a score file. [default: train rtfm]")] = None,
+    teacher: Annotated[Path | None, Option(help="For vadhoi: a run or a score file. [default: train contrast]")] = None,
     config: command.ConfigOption = None,
     assignments: command.SetOption = None,
     device: command.DeviceOption = "auto",

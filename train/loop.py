@@ -78,10 +78,17 @@ class Trainer:
         values = torch.stack([term.float() for term in terms.values()])
         self._optimiser.zero_grad()
         self._loss_scaler.scale(values.sum()).backward()
+        settings = self._plan.training
+        if settings.clip_norm:
+            self._loss_scaler.unscale_(self._optimiser)
+            torch.nn.utils.clip_grad_norm_(self._model.parameters(), settings.clip_norm)
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * min(
+            (self.step + 1) / (settings.warm_up or 1), 1
+        )
         self._loss_scaler.step(self._optimiser)
         self._loss_scaler.update()
         self.step += 1
-        if decay := self._plan.training.average:
+        if decay := settings.average:
             # Early on it is a plain mean, so that the random initial weights do not linger.
             share = max(1 - decay, 1 / self.step)
             get_ema_multi_avg_fn(1 - share)(_numbers(self.kept), _numbers(self._model), self.step)

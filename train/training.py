@@ -23,7 +23,7 @@ from .loop import Trainer
 from .pseudo_labels import label_videos, teacher_scores, write_labels
 from .selection import Judge
 
-TEACHER_MODEL = "rtfm"
+TEACHER_MODEL = "contrast"
 
 
 def train_model(
@@ -89,24 +89,14 @@ def train_model(
         if needs_teacher:
             source = Path(teacher or folder.new_teacher)
             if not teacher:
-                # The teacher reads the actions alone, and trains as long as its student if that was set.
-                shared = {"training": {"steps": settings.steps, "all_crops": settings.all_crops}}
                 train_model(
-                    videos,
-                    store,
-                    features[:1],
-                    source,
-                    model=TEACHER_MODEL,
-                    config=shared,
-                    seed=seed,
-                    device=device,
-                    precision=precision,
+                    videos, store, features, source, model=TEACHER_MODEL, seed=seed, device=device, precision=precision
                 )
             scores = teacher_scores(source, training.ready, held_out, store, compute.device)
             data.pseudo_labels = label_videos(scores, training.ready, streams, data.segments, settings)
 
         trainer = Trainer(plan, compute)
-        made_with = {"device": str(compute), **versions("vad-pipeline", "torch")}
+        made_with = {**compute.describe(), **versions("vad-pipeline", "torch")}
         record = plan.model_copy(update={"kept_step": data.steps, "made_with": made_with})
         run = Run(model, trainer.kept, data.scaling, record, path=out)
         trainer.fit(data, folder.checkpoint, (lambda: judge.rate(run, compute.device)) if judge else None)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..layers import Attention, Dropout, attend
-from .settings import WIDTH, DtclSettings
+from .settings import DtclSettings
 
 HEADS = 4
 BLOCK_ROWS = 256
@@ -48,12 +48,12 @@ def distance_attention(values: Tensor, kind: str) -> Tensor:
 class GraphConvolution(nn.Module):
     """The local branch (eq. 6)."""
 
-    def __init__(self, printed: bool) -> None:
+    def __init__(self, width: int, printed: bool) -> None:
         super().__init__()
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(WIDTH, WIDTH)))
-        self.bias = nn.Parameter(torch.zeros(WIDTH)) if printed else None
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(width, width)))
+        self.bias = nn.Parameter(torch.zeros(width)) if printed else None
         self.log_length = nn.Parameter(torch.ones(())) if printed else None
-        self.out = nn.Linear(WIDTH, WIDTH) if printed else nn.Identity()
+        self.out = nn.Linear(width, width) if printed else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
         neighbours = decay_product(x, math.e if self.log_length is None else self.log_length.exp())
@@ -64,14 +64,14 @@ class GraphConvolution(nn.Module):
 class AttentionBlock(nn.Module):
     """The global branch (eqs. 7 to 9): each head attends by content and by distance."""
 
-    def __init__(self, distance: str) -> None:
+    def __init__(self, width: int, distance: str) -> None:
         super().__init__()
         self.distance = distance
-        self.norm = nn.LayerNorm(WIDTH)
-        self.project = nn.Linear(WIDTH, 4 * WIDTH, bias=False)
-        self.out = nn.Sequential(nn.Linear(2 * WIDTH, WIDTH), Dropout(0.5))
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 4 * width, bias=False)
+        self.out = nn.Sequential(nn.Linear(2 * width, width), Dropout(0.5))
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.GELU(), Dropout(0.5), nn.Linear(WIDTH, WIDTH), Dropout(0.5)
+            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), Dropout(0.5), nn.Linear(width, width), Dropout(0.5)
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -86,16 +86,16 @@ class AttentionBlock(nn.Module):
 class GlobalLocal(nn.Module):
     def __init__(self, settings: DtclSettings) -> None:
         super().__init__()
-        self.fusion = settings.fusion
+        self.fusion, width = settings.fusion, settings.width
         if self.fusion != "global":
-            self.graph = GraphConvolution(settings.printed_graph)
+            self.graph = GraphConvolution(width, settings.printed_graph)
         if self.fusion != "local":
-            blocks = (AttentionBlock(settings.distance_attention) for _ in range(settings.attention_blocks))
+            blocks = (AttentionBlock(width, settings.distance_attention) for _ in range(settings.attention_blocks))
             self.attention = nn.Sequential(*blocks)
         if self.fusion == "gate":
-            self.gate = nn.Linear(2 * WIDTH, WIDTH)
+            self.gate = nn.Linear(2 * width, width)
         if self.fusion == "cross-attention":
-            self.cross = Attention(WIDTH, heads=8, bias=False)
+            self.cross = Attention(width, heads=8, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         if self.fusion in ("local", "global"):

@@ -12,9 +12,16 @@ from .global_local import GlobalLocal
 from .losses import Samples, dual_triplet_loss, memory_loss, mine
 from .memory import Memory, Recall
 from .multi_scale import MultiScale, stem
-from .settings import PRINTED, WIDTH, DtclSettings
+from .settings import PRINTED, DtclSettings
 
-AUTHORS_TRAINING = {"steps": 3000, "fit_segments": False, "scaling": "length", "window": None, "select_every": 10}
+AUTHORS_TRAINING = {
+    "steps": 3000,
+    "average": 0,
+    "fit_segments": False,
+    "scaling": "length",
+    "window": None,
+    "select_every": 10,
+}
 
 
 class Encoding(NamedTuple):
@@ -33,6 +40,7 @@ class Dtcl(Model):
                 "batch": 64,
                 "learning_rate": 1e-4,
                 "weight_decay": 5e-5,
+                "average": 0.99,
                 "passes": 10,
                 "min_steps": 100,
                 "max_steps": 3000,
@@ -44,13 +52,16 @@ class Dtcl(Model):
 
     def __init__(self, widths: Sequence[int], settings: DtclSettings) -> None:
         super().__init__(widths, settings)
-        self.settings = settings
-        self.multi_scale = MultiScale(sum(widths), settings) if settings.multi_scale else stem(sum(widths), 1)
+        self.settings, width = settings, settings.width
+        self.multi_scale = MultiScale(sum(widths), settings) if settings.multi_scale else stem(sum(widths), width, 1)
         self.global_local = GlobalLocal(settings)
-        self.normal_memory, self.abnormal_memory = Memory(settings.addressing), Memory(settings.addressing)
-        self.readout_mean, self.readout_log_variance = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.classifier = nn.Sequential(nn.Linear(2 * WIDTH, 128), nn.ReLU(), nn.Linear(128, 1))
-        self.miner = nn.Linear(WIDTH, 1) if settings.miner == "classifier" else None
+        self.normal_memory, self.abnormal_memory = (
+            Memory(width, settings.addressing),
+            Memory(width, settings.addressing),
+        )
+        self.readout_mean, self.readout_log_variance = nn.Linear(width, width), nn.Linear(width, width)
+        self.classifier = nn.Sequential(nn.Linear(2 * width, 128), nn.ReLU(), nn.Linear(128, 1))
+        self.miner = nn.Linear(width, 1) if settings.miner == "classifier" else None
 
     def forward(self, features: Tensor) -> Output:
         encoding = self._encode(features)

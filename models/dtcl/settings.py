@@ -1,15 +1,14 @@
 """DTCL's switches. The defaults are the authors' released code; `PRINTED` is the network in their paper."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from ...core.records import Record
 
-WIDTH = 512
-
 
 class DtclSettings(Record):
+    width: Annotated[int, Field(gt=0, multiple_of=8)] = 512
     multi_scale: bool = True
     """Off leaves a one-layer stem."""
     depth: PositiveInt = 3

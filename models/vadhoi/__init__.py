@@ -1,5 +1,6 @@
 """VADHOI: anomaly detection from actions and human-object interactions."""
 
-from .model import Vadhoi, VadhoiSettings
+from .model import Vadhoi
+from .settings import VadhoiSettings
 
 __all__ = ["Vadhoi", "VadhoiSettings"]

@@ -8,17 +8,19 @@ from torch import Tensor
 def magnitudes(selected: Tensor) -> Tensor:
     """Eq. 16: (videos, crops, k, channels) to (videos, k).
 
-    The norm is L1, as in MGFN, whose margin of 200 the paper takes. After a layer norm, every L2 norm is 23.
+    The norm is L1, as in MGFN, whose margin of 200 the paper takes. An L2 norm is only about 23.
     """
     return selected.float().abs().sum(dim=-1).mean(dim=1)
 
 
-def contrastive_loss(u: Tensor, v: Tensor, labels: Tensor, margin: float) -> tuple[Tensor, Tensor]:
+def contrastive_loss(u: Tensor, v: Tensor, labels: Tensor, margin: float, *, signed: bool) -> tuple[Tensor, Tensor]:
     """Eqs. 13 to 15 for two sets of magnitudes: within a class they should agree, and across, differ by `margin`."""
     distance = torch.linalg.vector_norm(u[:, None] - v[None], dim=-1)
     different = labels[:, None] != labels[None]
     same = ~different & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
     intra = (distance.square() * same).sum() / same.sum().clamp_min(1)
+    if signed:  # The same distance along the diagonal, but negative where the normal video is the larger.
+        distance = (u[:, None] - v[None]).sum(dim=-1) / u.shape[1] ** 0.5 * (labels[:, None] - labels[None])
     inter = (F.relu(margin - distance).square() * different).sum() / different.sum()
     return intra, inter
 

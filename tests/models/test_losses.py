@@ -68,9 +68,14 @@ def test_memory():
 def test_cross_domain_contrast():
     assert magnitudes(tensor([[[[1.0, -2]], [[3, 4]]]])).tolist() == [[5]]
     u, v = tensor([[0.0], [2], [10], [14]]), tensor([[1.0], [1], [9], [30]])
-    intra, inter = contrastive_loss(u, v, tensor([0.0, 0, 1, 1]), margin=10)
+    intra, inter = contrastive_loss(u, v, tensor([0.0, 0, 1, 1]), margin=10, signed=False)
     assert intra == pytest.approx((1 + 1 + 20**2 + 5**2) / 4)
     assert inter == pytest.approx((1**2 + 3**2 + 1 + 1) / 8)
+
+
+def test_a_signed_margin_is_met_only_by_abnormal_features_that_are_the_larger():
+    larger, smaller = tensor([[0.0], [30]]), tensor([[30.0], [0]])
+    assert [contrastive_loss(u, u, LABELS, margin=10, signed=True)[1] for u in (larger, smaller)] == [0, 40**2]
 
 
 def test_focal():

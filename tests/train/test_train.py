@@ -19,7 +19,7 @@ from vad.train import train_model
 from vad.train.data import TrainingData, pool_segments
 from vad.train.pseudo_labels import pseudo_label
 
-SMALL_VADHOI = {"layers": 1, "temporal": "linear"}
+SMALL_VADHOI = {"width": 16}
 
 
 def train(folder, videos, out="run", features=("signal",), *, settings=None, training=None, **options):
@@ -107,6 +107,15 @@ def test_a_finished_run_is_replaced_only_by_flag(tmp_path):
     ]
 
 
+def test_a_run_records_what_made_it(tmp_path):
+    train(tmp_path, made_up(tmp_path), precision="float32")
+    made_with = Run.load(tmp_path / "run").record.made_with
+    assert made_with["processor"] and (made_with["threads"], made_with["precision"]) == (
+        str(torch.get_num_threads()),
+        "float32",
+    )
+
+
 def test_a_run_of_a_newer_format_is_refused(tmp_path):
     train(tmp_path, made_up(tmp_path))
     (path := tmp_path / "run/run.json").write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
@@ -192,8 +201,8 @@ def test_pseudo_labels():
 
 def test_vadhoi_finds_what_shows_only_in_its_second_stream(tmp_path):
     videos, results = made_up(tmp_path, train=64, test=24), {}
-    for name, settings in {"full": {}, "actions": {"hoi_encoder": False}}.items():
-        training = {"steps": 40, "batch": 4, "segments": 12}
+    for name, settings in {"full": SMALL_VADHOI, "actions": SMALL_VADHOI | {"hoi_encoder": False}}.items():
+        training = {"steps": 150, "batch": 8, "segments": 12}
         trained = train(
             tmp_path, videos, name, ["noise", "signal"], model="vadhoi", settings=settings, training=training
         )
