@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.download import WebFile
 from ..core.errors import VadError, listing, look_up, refuse_any
 from ..core.progress import counted, log, pass_over
 from ..core.survey import find_videos
@@ -18,6 +17,7 @@ from ..core.tables import read_table, read_text
 from . import values
 from .manifest import Video, clean_path
 from .names import without_suffix
+from .official import PUBLISHED, shortfall
 
 T = TypeVar("T")
 Intervals = tuple[tuple[int, int], ...]
@@ -27,14 +27,6 @@ XD_CATEGORIES = {
     **{"B5": "Abuse", "B6": "CarAccident", "G": "Explosion"},
 }
 XD_NAME = re.compile(r".+_label_(?:A|([BG]\d?)(?:-\w+)*)")
-ZHONG_SPLIT = (
-    "https://raw.githubusercontent.com/jx-zhong-for-academic-purpose/GCN-Anomaly-Detection/"
-    "2eb51b56b93271f7a140b0d5d406bc1f3c37e275/ShanghaiTech_new_split/"
-)
-SHANGHAITECH_SPLITS = {
-    "train": WebFile(ZHONG_SPLIT + "SH_Train.txt", "ea8a43bc2cf7353d3ac16c0707d48c97571b7d000e83d46b747ba08ce0aa7783"),
-    "test": WebFile(ZHONG_SPLIT + "SH_Test.txt", "3480f2401cc5659204bcfb317c891554a434a34eda384ae6b34fcee6364565a3"),
-}
 
 
 class Download:
@@ -64,14 +56,17 @@ class Download:
             raise ValueError(f"{name} already has {self.lengths[name]} frames in an earlier row")
         self.splits[name] = values.cell(cells, "split", values.parse_split)
 
-    def find(self, *names: str) -> Path | None:
-        wanted = {name.lower() for name in names}
-        return next((path for path in self.files if path.name.lower() in wanted), None)
-
     def require(self, *names: str) -> Path:
-        if not (path := self.find(*names)):
-            raise VadError(f"{' or '.join(names)} is nowhere under {self.root}. It comes with the download.")
-        return path
+        """The first such file that is not empty, or else its authors' copy."""
+        wanted = {name.lower() for name in names}
+        present = [path for path in self.files if path.name.lower() in wanted]
+        if filled := next((path for path in present if read_text(path).strip()), None):
+            return filled
+        state = f"{present[0]} is empty" if present else f"{' or '.join(names)} is nowhere under {self.root}"
+        if names[0] not in PUBLISHED:
+            raise VadError(f"{state}. It comes with the download.")
+        log.info("%s, so its authors' copy is used.", state)
+        return PUBLISHED[names[0]].fetch(f"put it anywhere under {self.root}")
 
     def names(self, path: Path) -> list[str]:
         """From a split file."""
@@ -147,9 +142,8 @@ def xd_violence(download: Download) -> Iterator[Video]:
 def shanghaitech(download: Download) -> Iterator[Video]:
     """Zhong et al.'s split for weak supervision, which draws on both official folders."""
     masks = {path.stem: path for path in download.files if path.parent.name.lower() == "test_frame_mask"}
-    for split, source in SHANGHAITECH_SPLITS.items():
-        file = f"SH_{split.title()}.txt"
-        for name in download.names(download.find(file) or source.fetch(f"put it anywhere under {download.root}")):
+    for split in ("train", "test"):
+        for name in download.names(download.require(f"SH_{split.title()}.txt")):
             abnormal = re.fullmatch(r"\d+_\d{4}", name)
             video = replace(download.video(name, split, None, 24), group=name.partition("_")[0])
             if abnormal:
@@ -171,6 +165,8 @@ def benchmark_manifest(dataset: str, root: Path | str, frames: Path | str | None
     listed = {video.path for video in videos}
     pass_over({path: f"not a video of {dataset}" for path in download.survey.videos if path not in listed})
     pass_over(download.survey.missed, footage=True)
+    if lacking := shortfall(dataset, videos):
+        log.warning("This is not the whole of %s: it has %s.", dataset, lacking)
     missing = [video.video_id for video in videos if video.video_id not in download.videos]
     if len(missing) == len(videos):
         log.info("None of the videos is under %s, so this manifest serves for imported features only.", root)

@@ -12,6 +12,7 @@ RUN apt-get update \
     && useradd --uid 1000 --no-create-home --home-dir /cache vad \
     && install --directory --owner vad --mode 1777 /cache /out
 COPY --from=build /opt/vad /opt/vad
+COPY docker/claim-output /usr/bin/
 ENV PATH=/opt/vad/bin:$PATH \
     HOME=/cache \
     USER=vad \

@@ -13,6 +13,7 @@ from ..core.files import write_json
 from ..core.outputs import PAGE_MARK, Output, table_mark
 from ..core.progress import pass_over, progress_bar
 from ..data_manifests import Video, describe_split, in_split
+from ..data_manifests.official import shortfall
 from ..store import Streams
 from .events import EventRule, find_events
 from .leaks import Fingerprints, refuse_leaks
@@ -166,5 +167,6 @@ class Evaluator:
         if not low <= self._rule.threshold <= high:
             raise VadError(f"--threshold {self._rule.threshold:g}: the scores run from {low:g} to {high:g}.")
         facts["split_caveat"] = describe_split(self._all, self._split)
+        facts["partial"] = shortfall(self.videos[0].benchmark or "", (r.video for r in results), [self._split])
         method = {"split": self._split, "protocol": self._protocol, "events": self._rule.model_dump()}
         return compute_metrics(results) | method | {"selected_on_test": False} | facts

@@ -165,7 +165,7 @@ def across_seeds(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {
         **{name: float(np.mean(values[name])) if name in values else None for name in NAMES},
         **{key: runs[0][key] for key in ("videos", "frames", "abnormal_frames", "reasons")},
-        "split_caveat": runs[0].get("split_caveat"),
+        **{key: runs[0].get(key) for key in ("split_caveat", "partial")},
         "spread": {name: float(np.std(each, ddof=1)) for name, each in values.items() if len(runs) > 1},
         "runs": len(runs),
         "selected_on_test": any(run["selected_on_test"] for run in runs),
@@ -191,5 +191,13 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     print_table(counts, ["Metric", "Value", ""], metric_rows(metrics))
     if "selection" in metrics:
         print(f"Weights: {metrics['selection']}.")
-    if metrics.get("split_caveat"):
-        print(metrics["split_caveat"])
+    for caveat in caveats(metrics):
+        print(caveat)
+
+
+def caveats(metrics: dict[str, Any]) -> list[str]:
+    """Of the data, for every output."""
+    partial = (
+        metrics.get("partial") and f"PARTIAL: this rests on {metrics['partial']}, so it is not the benchmark's figure."
+    )
+    return [caveat for caveat in (partial, metrics.get("split_caveat")) if caveat]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.files import prepare_folder, write_json
 from .evaluation import EVALUATION, Evaluation
-from .metrics import across_seeds, metric_rows
+from .metrics import across_seeds, caveats, metric_rows
 from .reports.page import write_page
 
 
@@ -26,7 +26,7 @@ def _write(evaluations: Sequence[Evaluation], folder: Path) -> dict[str, Any]:
         folder / "report.html",
         "table.html",
         title=f"Mean of {len(runs)} runs",
-        notes=[f"Weights: {summary['selection']}.", *filter(None, [summary["split_caveat"]])],
+        notes=[f"Weights: {summary['selection']}.", *caveats(summary)],
         header=["Metric", "Mean", "Spread"],
         rows=metric_rows(summary),
         links={f"{name}/report.html": f"{e.metrics['scorer']}, seed {e.metrics['seed']}" for name, e in runs.items()},

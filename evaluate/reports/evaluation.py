@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..evaluation import Evaluation
-from ..metrics import Pool, Result, metric_rows
+from ..metrics import Pool, Result, caveats, metric_rows
 from .charts import Charts
 from .page import Trace, write_page
 
@@ -37,6 +37,7 @@ def write_evaluation_report(path: Path, evaluation: Evaluation) -> None:
         title=f"Evaluation of {evaluation.metrics['scorer']}",
         metrics=evaluation.metrics,
         rows=metric_rows(evaluation.metrics),
+        caveats=caveats(evaluation.metrics),
         charts=charts.pictures,
         misses=traced(sorted(abnormal, key=_peak_in_events)[:WORST_SHOWN]),
         false_alarms=traced(sorted(normal, key=lambda result: -result.scores.values.max())[:WORST_SHOWN]),

@@ -77,7 +77,10 @@ BACKBONES = {
             "hotr",
             f"{__package__}.detr:build_hotr",
             width=256,
-            weights=WebFile("https://arena.kakaocdn.net/brainrepo/hotr/hico_q16.pth"),
+            weights=WebFile(
+                "https://arena.kakaocdn.net/brainrepo/hotr/hico_q16.pth",
+                mirrors=("https://twg.kakaocdn.net/brainrepo/hotr/hico_q16.pth",),
+            ),
             gflop=37.0,
             size=448,
             resizable=True,

@@ -1,3 +1,4 @@
+import hashlib
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,8 @@ from tests.support.commands import run
 from tests.support.downloads import DOWNLOADS, EVENT
 from vad.core.download import WebFile
 from vad.core.timeline import Timeline
-from vad.data_manifests import benchmark_manifest, benchmarks, read_manifest
+from vad.data_manifests import benchmark_manifest, read_manifest
+from vad.data_manifests.official import PUBLISHED, shortfall
 from vad.evaluate.truth import frame_truth
 
 ONE_SNIPPET_SHORT = (
@@ -35,13 +37,28 @@ def test_missing_videos_and_bad_annotations_are_listed(tmp_path):
     assert "row 1" in output and "row 2" in output
 
 
-def test_shanghaitech_s_split_is_fetched_when_absent(tmp_path, monkeypatch, server):
-    DOWNLOADS["shanghaitech"](root := tmp_path / "root")
-    for split in ("train", "test"):
-        server.files[f"/{split}"] = (file := root / f"SH_{split.title()}.txt").read_bytes()
-        file.unlink()
-        monkeypatch.setitem(benchmarks.SHANGHAITECH_SPLITS, split, WebFile(f"{server.url}/{split}"))
-    assert len(benchmark_manifest("shanghaitech", root)) == 8
+@pytest.mark.parametrize(
+    ("dataset", "name", "emptied"),
+    [
+        ("ucf-crime", "Anomaly_Train.txt", True),
+        ("xd-violence", "annotations.txt", False),
+        ("shanghaitech", "SH_Test.txt", False),
+    ],
+)
+def test_a_file_that_the_download_lacks_or_has_empty_is_fetched(tmp_path, monkeypatch, server, dataset, name, emptied):
+    DOWNLOADS[dataset](root := tmp_path / "root")
+    whole, file = benchmark_manifest(dataset, root), next(root.rglob(name))
+    server.files["/copy"] = file.read_bytes()
+    file.write_bytes(b"") if emptied else file.unlink()
+    monkeypatch.setitem(PUBLISHED, name, WebFile(f"{server.url}/copy"))
+    assert benchmark_manifest(dataset, root) == whole
+
+
+def test_the_pinned_hashes_are_those_of_the_official_files(shared):
+    for name, source in PUBLISHED.items():
+        assert (
+            hashlib.sha256(next(shared.glob(f"data/annotations/**/{name}")).read_bytes()).hexdigest() == source.sha256
+        )
 
 
 def official(shared, dataset):
@@ -65,6 +82,7 @@ def count(videos, protocol="every-frame", rows=lambda video: video.frames // 16)
 def test_the_official_counts(shared, dataset, train, test, frames):
     videos = official(shared, dataset)
     assert Counter(video.split for video in videos) == {"train": train, "test": test}
+    assert (shortfall(dataset, videos), shortfall(dataset, videos[:-1]).count(" of ")) == ("", 1)
     assert count([v for v in videos if (v.label if dataset == "shanghaitech" else v.split == "test")]) == frames
 
 

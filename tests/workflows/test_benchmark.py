@@ -1,11 +1,18 @@
 import csv
 import json
 import os
+import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from sklearn.metrics import auc, precision_recall_curve
 
 from tests.support.commands import run
-from tests.support.downloads import DOWNLOADS
+from tests.support.downloads import DOWNLOADS, EVENT, FRAMES
+from vad.core.download import WebFile
+from vad.evaluate import read_scores
+from vad.extract import BACKBONES
 from vad.workflows import plan_experiments
 
 QUICK = (
@@ -31,13 +38,23 @@ def table(out):
 )
 def test_from_a_download_to_the_table_and_again_without_work(tmp_path, dataset, models):
     DOWNLOADS[dataset](tmp_path / "root")
-    arguments = "vad-benchmark", dataset, tmp_path / "root", "--out", tmp_path / "out", "--seeds", 1, *QUICK
+    arguments = (
+        "vad-benchmark",
+        dataset,
+        tmp_path / "root",
+        "--out",
+        tmp_path / "out",
+        "--seeds",
+        1,
+        *QUICK,
+        "--set",
+        "model.width=16",
+    )
     output = run(*arguments)
     assert "the paper's figure is for other features" in output
     assert output.count("Warning: Selecting on the test split") == 1
     rows = table(tmp_path / "out")
     assert [row["model"] for row in rows] == models
-    assert all(0 <= float(v) <= 1 for row in rows for k, v in row.items() if k.endswith(("auc", "paper")))
     record = json.loads((tmp_path / "out/record.json").read_text())
     assert record["recipes"]["trivial"]["rate"] == "native" and record["seeds"] == [0] and record["versions"]["torch"]
 
@@ -48,6 +65,55 @@ def test_from_a_download_to_the_table_and_again_without_work(tmp_path, dataset, 
     }
     run(*arguments)
     assert table(tmp_path / "out") == rows and made == {path: path.stat().st_mtime_ns for path in made}
+
+
+def small(tmp_path, *flags, status=0):
+    options = "--out", tmp_path / "out", "--seeds", 1, "--crops", 1, "--steps", 2
+    return run("vad-benchmark", "xd-violence", tmp_path / "root", *options, *flags, status=status)
+
+
+def test_missing_videos_are_counted_first_and_the_result_is_marked_as_partial(tmp_path):
+    DOWNLOADS["xd-violence"](tmp_path / "root")
+    next(tmp_path.rglob("*Film.7*")).unlink()
+    output = small(tmp_path, "--model", "dtcl:trivial", "--set", "model.width=8")
+    counts = "4 of 3,954 train videos, 3 of 800 test videos"
+    assert output.index(f"marked as partial: there are {counts}") < output.index("videos stored")
+    assert table(tmp_path / "out")[0]["partial"] == counts
+    for shown in (output, (tmp_path / "out/report.html").read_text()):
+        assert "PARTIAL" in shown and "83.47" not in shown
+
+
+def test_a_download_that_cannot_be_trained_on_is_refused_before_any_work(tmp_path):
+    DOWNLOADS["xd-violence"](tmp_path / "root")
+    shutil.rmtree(tmp_path / "root/1-1004")
+    assert "0 of 3,954 train videos" in small(tmp_path, "--model", "contrast:trivial", status=2)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_unreachable_backbone_stops_only_the_experiments_that_need_it(tmp_path, server, monkeypatch):
+    DOWNLOADS["xd-violence"](tmp_path / "root")
+    monkeypatch.setitem(BACKBONES, "weighted", replace(BACKBONES["weighted"], weights=WebFile(f"{server.url}/gone")))
+    assert "404" in small(tmp_path, "--model", "rtfm:weighted", status=2)
+    output = small(tmp_path, "--model", "rtfm:trivial-video+weighted", "--model", "contrast:trivial", status=1)
+    assert "--weights weighted=FILE" in output and [row["model"] for row in table(tmp_path / "out")] == ["contrast"]
+    assert [path.name for path in (tmp_path / "out/store").iterdir()] == ["trivial"]
+
+
+def test_vadhoi_runs_on_actions_alone(tmp_path):
+    DOWNLOADS["xd-violence"](tmp_path / "root")
+    small(tmp_path, "--model", "vadhoi:trivial", "--set", "model.width=16")
+    assert table(tmp_path / "out")[0]["variant"] == "actions only"
+
+
+def test_the_table_holds_the_figures_of_the_trained_model(tmp_path):
+    DOWNLOADS["xd-violence"](tmp_path / "root")
+    small(tmp_path, "--model", "contrast:trivial:100")
+    scores = read_scores(next(tmp_path.rglob("evaluation/scores.csv")))
+    frames = np.concatenate([np.repeat(each.values, np.diff(each.timeline.frames)) for each in scores.values()])
+    truth = [EVENT[0] <= frame < EVENT[1] and "label_A" not in name for name in scores for frame in range(FRAMES)]
+    precision, recall, _ = precision_recall_curve(truth, frames)
+    assert float(table(tmp_path / "out")[0]["last_pr_auc"]) == pytest.approx(auc(recall, precision))
+    assert auc(recall, precision) > 0.8  # Chance gets 0.21.
 
 
 def test_ray_spreads_the_seeds(tmp_path, installed, monkeypatch, request):
@@ -80,7 +146,7 @@ def test_a_dry_run_prints_the_papers_plan_and_writes_nothing(tmp_path):
         "Extract hotr: 8 videos",
         "dtcl_i3d, seed 2: 3,000 steps",
         "vadhoi_i3d-r50+hotr",
-        "rtfm_clip_teacher",
+        "contrast_clip+hotr_teacher",
         "In all",
     ):
         assert stage in output

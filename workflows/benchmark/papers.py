@@ -15,7 +15,7 @@ DATASETS = {
     "xd-violence": Dataset("pr_auc", crops=5, mean_frames=3937),
     "shanghaitech": Dataset("auc", crops=10, mean_frames=726),
 }
-PRESETS = {"dtcl": "authors", "rtfm": "paper", "vadhoi": "steady"}
+PRESETS = {"dtcl": "authors", "rtfm": "paper", "vadhoi": "paper"}
 PROTOCOLS = {"dtcl": "dtcl", "rtfm": "vadhoi", "vadhoi": "vadhoi"}
 HEADLINES: dict[str, dict[tuple[str, tuple[str, ...]], float]] = {
     "ucf-crime": {

@@ -77,6 +77,8 @@ def plan_experiments(
         own = merge(base, {"training": {"steps": int(steps)}} if steps else {})
         for index, sets in enumerate([chosen] if chosen else printed or [next(iter(headlines))[1]]):
             main = Experiment(model, sets, own, paper=printed.get(sets, next(iter(printed.values()), None)))
+            if model == "vadhoi" and len(sets) == 1:
+                main = main.vary("actions only", "model", {"hoi_encoder": False})
             variants = [*(_ablations(main, dataset) if ablations else []), *(_sweeps(main) if sweeps else [])]
             experiments |= {each.name: each for each in [main, *(variants if index == 0 else [])]}
     return list(experiments.values())

@@ -21,6 +21,10 @@ class Row:
     """Each seed's results."""
     notes: Sequence[str] = ()
 
+    @property
+    def partial(self) -> str:
+        return str(self.seeds[0].get("partial", ""))
+
     def has_the_data_of(self, results: dict[str, Any]) -> bool:
         return all(
             self.seeds[0]["last"][count] == results["last"][count] for count in ("videos", "frames", "abnormal_frames")
@@ -53,13 +57,18 @@ def write_results(dataset: str, rows: Sequence[Row], out: Path) -> None:
             row.seeds[0]["steps"],
             len(row.seeds),
         ]
-        exact.append([*known, *(value for figure in figures for value in figure), experiment.paper])
-        shown.append([*map(str, known), *(_per_cent(*figure) for figure in [*figures, (experiment.paper, None)])])
+        exact.append([*known, *(value for figure in figures for value in figure), experiment.paper, row.partial])
+        paper = "partial" if row.partial else _per_cent(experiment.paper, None)
+        shown.append([*map(str, known), *(_per_cent(*figure) for figure in figures), paper])
     names = [f"{rule}_{name}{suffix}" for rule, name in columns.values() for suffix in ("", "_std")]
-    write_table(out / "results.csv", [*facts, *names, "paper"], exact)
+    write_table(out / "results.csv", [*facts, *names, "paper", "partial"], exact)
 
     title, header = f"{dataset}: {NAMES[metric]}, in per cent", [*map(str.title, facts), *columns, "Paper"]
     notes = [
+        *(
+            f"PARTIAL: a row so marked rests on {partial}, and cannot be set beside the paper's figure."
+            for partial in dict.fromkeys(row.partial for row in rows if row.partial)
+        ),
         "Best on test is the papers' custom: it is selected on the test split, and so optimistic.",
         *_notes_on_features(dataset, [row.experiment for row in rows]),
         *dict.fromkeys(note for row in rows for note in row.notes),
@@ -84,7 +93,7 @@ def _notes_on_features(dataset: str, experiments: Sequence[Experiment]) -> list[
     for each in experiments:
         if each.paper and (each.model, each.features) not in HEADLINES[dataset]:
             note = f"{each.model} ran on {' + '.join(each.features)}; the paper's figure is for other features."
-            if each.model == "vadhoi" and each.features[1] != "hotr":
+            if each.model == "vadhoi" and each.features[1:] not in [(), ("hotr",)]:
                 note += f" Its second stream is {each.features[1]}, not HOTR's interactions."
             notes.append(note)
     return list(dict.fromkeys(notes))

@@ -11,6 +11,7 @@ from ...core.files import write_json
 from ...core.identity import sha256
 from ...core.outputs import Output
 from ...data_manifests import Video, in_split
+from ...data_manifests.official import shortfall
 from ...evaluate import Evaluator
 from ...extract import Execution
 from ...runs import OtherRunError, Run, RunFolder
@@ -85,6 +86,7 @@ class Trial:
         results = {
             "inputs": inputs,
             "steps": int(run.log[-1]["step"]),
+            "partial": shortfall(self.videos[0].benchmark or "", self.videos),
             "last": evaluation.metrics,
             "last_as_paper": as_paper.score_file(self.folder / "evaluation" / "scores.csv").metrics,
             "best_as_paper": as_paper.run(run, self.store, device=self.execution.device).metrics if selected else None,
