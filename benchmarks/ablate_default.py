@@ -78,7 +78,7 @@ def spliced(clips):
 
 @torch.inference_mode()
 def score_joined(run, streams, videos):
-    crops = [np.concatenate([streams.read(v.video_id, crop) for v in videos]) for crop in range(streams.crops)]
+    crops = [np.concatenate([streams.read(v.video_id)[:, crop] for v in videos]) for crop in range(streams.crops)]
     logits = run.model(run.scaling(torch.from_numpy(np.stack(crops)))).logits
     return logits.double().sigmoid().mean(dim=0).numpy()
 

@@ -44,7 +44,7 @@ def probe(videos, store, features):
 
     def data(split):
         chosen = in_split(videos, split)
-        rows = [[streams.read(v.video_id, crop) for crop in range(streams.crops)] for v in chosen]
+        rows = [[streams.read(v.video_id)[:, crop] for crop in range(streams.crops)] for v in chosen]
         return [np.mean(each, axis=(0, 1), dtype=np.float64) for each in rows], [v.label for v in chosen]
 
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5000)).fit(*data("train"))

@@ -13,11 +13,11 @@ import torch.nn.functional as F
 
 from vad.core.device import Compute
 from vad.core.progress import print_table
-from vad.core.survey import find_videos
+from vad.data_manifests.survey import find_videos
 from vad.extract import plan_targets
 from vad.extract.decode.worker import Request, decode
-from vad.extract.engines.engine import Engine
 from vad.extract.geometry import view_of
+from vad.extract.network import Network
 
 SIZES = (800, 640, 448, 320, 224)
 FRAMES = 36
@@ -29,8 +29,8 @@ def main():
     for size in SIZES:
         (target,) = plan_targets(["detr"], crops=1, size=size)
         frames = [next(decode(Request(path, None, None, (view_of(target.recipe),)))).pictures[0] for path in paths]
-        runner, start = Engine(target, Compute.choose("cpu", "float32"), batch=1).runner, time.process_time()
-        features = torch.from_numpy(np.concatenate([runner.submit([frame])()[:, 0] for frame in frames]))
+        backend, start = Network(target, Compute.choose("cpu", "float32"), batch=1).backend, time.process_time()
+        features = torch.from_numpy(np.concatenate([backend.submit([frame])()[:, 0] for frame in frames]))
         seconds = (time.process_time() - start) / len(frames)
         reference = features if reference is None else reference
         plain = F.cosine_similarity(features, reference)

@@ -20,9 +20,9 @@ from stock import Stock
 
 from vad.core.device import Compute
 from vad.core.progress import print_table
-from vad.core.survey import find_videos
 from vad.data_manifests import Video
-from vad.extract import STAND_IN, Execution, Extractor, extract_features, plan_targets
+from vad.data_manifests.survey import find_videos
+from vad.extract import STAND_IN, ExtractOptions, Extractor, extract_features, plan_targets
 from vad.extract.decode.worker import Request, decode
 from vad.extract.geometry import view_of
 
@@ -38,8 +38,8 @@ class Contender:
         self.target, self.execution = target, execution
         if ours:
             self.extractor = Extractor([target], execution)
-            self.engine = self.extractor.engines[target.name]
-            self.engine.submit(sample[:1], snippets_left=np.inf)()
+            self.network = self.extractor.networks[target.name]
+            self.network.submit(sample[:1], snippets_left=np.inf)()
         else:
             self.stock = Stock(target, Compute.choose(execution.device).device)
         self.ours, self.sample = ours, sample
@@ -47,7 +47,7 @@ class Contender:
 
     def features(self):
         if self.ours:
-            return np.concatenate([self.engine.submit([snippet], 0)() for snippet in self.sample])
+            return np.concatenate([self.network.submit([snippet], 0)() for snippet in self.sample])
         return torch.stack([self.stock.features(torch.from_numpy(snippet)) for snippet in self.sample]).numpy()
 
     def seconds_a_snippet(self, videos, most_stock_snippets):
@@ -65,7 +65,7 @@ class Contender:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
     def precision(self):
-        return self.engine.compute.precision
+        return self.network.compute.precision
 
 
 def call(method, *arguments):
@@ -83,7 +83,7 @@ def agreement(ours, exact):
 def compare(name, videos, options):
     real = name in options.real_weights
     (target,) = plan_targets([name], fps="native", weights={} if real else {name: STAND_IN})
-    execution, views = Execution(options.device, options.precision), (view_of(target.recipe),)
+    execution, views = ExtractOptions(options.device, options.precision), (view_of(target.recipe),)
     sample = [next(decode(Request(video.path, None, None, views))).pictures[0] for video in videos[:COMPARED_SNIPPETS]]
     spawn = multiprocessing.get_context("spawn")
     with (

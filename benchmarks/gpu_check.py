@@ -19,7 +19,7 @@ from footage import write_footage
 
 from vad.core.progress import print_table
 from vad.evaluate import Evaluator
-from vad.extract import STAND_IN, Execution, extract_features, plan_targets
+from vad.extract import STAND_IN, ExtractOptions, extract_features, plan_targets
 from vad.models import MODELS
 from vad.runs import Run
 from vad.store import FeatureSet
@@ -44,8 +44,8 @@ def check(folder, device):
         for n in range(12)
     ]
     for target in plan_targets(BACKBONES, weights=dict.fromkeys(BACKBONES, STAND_IN)):
-        _, seconds = timed(extract_features, videos, folder / "gpu", [target], Execution(device))
-        extract_features(videos[:2], folder / "cpu", [target], Execution("cpu", "float32"))
+        _, seconds = timed(extract_features, videos, folder / "gpu", [target], ExtractOptions(device))
+        extract_features(videos[:2], folder / "cpu", [target], ExtractOptions("cpu", "float32"))
         ours, exact = (
             np.concatenate(
                 [FeatureSet(folder / side, target.name).features(v.video_id) for v in videos[:2]], dtype=np.float32

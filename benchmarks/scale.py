@@ -16,10 +16,10 @@ import numpy as np
 from footage import write_footage
 
 from vad.core.identity import Fingerprint
-from vad.core.media import video_fingerprint
 from vad.core.progress import print_table
 from vad.core.timeline import Timeline
 from vad.data_manifests import Video, write_manifest
+from vad.data_manifests.media import video_fingerprint
 from vad.extract import plan_targets
 from vad.store import FeatureSet, Recipe, VideoWriter
 

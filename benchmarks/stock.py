@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torchvision import transforms
 
-from vad.core.checkpoints import read_checkpoint
 from vad.data_manifests import Video
 from vad.extract import Target
 from vad.extract.backbones.clip import load_clip
 from vad.extract.backbones.weights import build_network
 from vad.extract.geometry import view_of
+from vad.models.checkpoints import read_checkpoint
 
 OUR_ORDER = [0, 1, 2, 3, 4, 6, 5, 8, 7, 9]
 """TenCrop mirrors the frame and then cuts it, so its mirrored corners swap sides."""

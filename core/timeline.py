@@ -1,8 +1,9 @@
 """Where the rows of a video's features or scores lie, in source frames and in seconds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,15 @@ GAP_STEPS = 5
 
 def is_gap(seconds: float, step: float) -> bool:
     return round(seconds, 3) > max(GAP_SECONDS, GAP_STEPS * step)
+
+
+class Span(NamedTuple):
+    """One row, in source frames and in seconds. Ends are excluded."""
+
+    start_frame: int
+    end_frame: int
+    start: float
+    end: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +45,16 @@ class Timeline:
         return cls(frames, seconds[:-1], seconds[1:])
 
     @classmethod
+    def of_spans(cls, spans: Sequence[Span]) -> Self:
+        firsts, _, starts, ends = zip(*spans, strict=True)
+        return cls(np.array([*firsts, spans[-1].end_frame]), np.array(starts, np.float64), np.array(ends, np.float64))
+
+    @classmethod
+    def join(cls, pieces: Sequence["Timeline"]) -> Self:
+        frames = np.concatenate([*(piece.frames[:-1] for piece in pieces), pieces[-1].frames[-1:]])
+        return cls(frames, np.concatenate([p.starts for p in pieces]), np.concatenate([p.ends for p in pieces]))
+
+    @classmethod
     def of_snippets(cls, rows: int, frame_count: int, fps: float) -> Self:
         """Rows of 16 consecutive frames; the last takes whatever is left."""
         edges = np.append(np.minimum(np.arange(rows) * SNIPPET_FRAMES, frame_count), frame_count)
@@ -45,6 +65,10 @@ class Timeline:
         """Rows that divide the video evenly: frame i belongs to row ⌊rows·i / frame_count⌋."""
         edges = -(-np.arange(rows + 1) * frame_count // rows)
         return cls.unbroken(edges, edges / fps)
+
+    def __getitem__(self, rows: slice) -> "Timeline":
+        start, stop, _ = rows.indices(len(self))
+        return Timeline(self.frames[start : stop + 1], self.starts[rows], self.ends[rows])
 
     def __len__(self) -> int:
         return len(self.starts)

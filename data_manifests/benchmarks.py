@@ -12,12 +12,12 @@ import numpy as np
 
 from ..core.errors import VadError, listing, look_up, refuse_any
 from ..core.progress import counted, log, pass_over
-from ..core.survey import find_videos
-from ..core.tables import read_table, read_text
 from . import values
 from .manifest import Video, clean_path
 from .names import without_suffix
 from .official import PUBLISHED, shortfall
+from .survey import find_videos
+from .tables import read_table, read_text
 
 T = TypeVar("T")
 Intervals = tuple[tuple[int, int], ...]

@@ -10,11 +10,11 @@ from typing import Any
 
 from ..core.errors import VadError, VideoError, refuse_any
 from ..core.progress import counted, log
-from ..core.tables import Table, read_table
 from ..core.timeline import SNIPPET_FRAMES
 from . import values
 from .manifest import Video
 from .names import Names
+from .tables import Table, read_table
 from .values import OVERRUN_SECONDS, cell, required
 
 FILE_COLUMNS = ("file", "filename", "file_name", "video", "path")
@@ -109,7 +109,7 @@ def _check_tabs(table: Table, names: Names) -> None:
 
 def _overruns(videos: Sequence[Video]) -> Iterator[str]:
     for video in (video for video in videos if video.anomaly_seconds or video.anomaly_frames):
-        from ..core.containers import most_frames_and_seconds
+        from .containers import most_frames_and_seconds
 
         try:
             frames, seconds = most_frames_and_seconds(video.path, video.fps)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ..core.errors import VadError, refuse_any
 from ..core.progress import counted, log, pass_over, some_of
-from ..core.survey import Survey, find_videos
 from . import values
 from .event_sheet import label_from_sheet
 from .folder_labels import FolderLabels
 from .manifest import Video
 from .split import TEST_SHARE, assign_splits, describe_split, with_splits
+from .survey import Survey, find_videos
 
 
 def folder_manifest(

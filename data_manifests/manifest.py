@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from ..core.errors import VadError, refuse_any
-from ..core.tables import Table, read_table
 from . import values
+from .tables import Table, read_table
 from .values import cell, required
 
 COLUMNS = (

@@ -5,8 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ..core.media import VIDEO_SUFFIXES
 from .manifest import Video, clean_path
+from .media import VIDEO_SUFFIXES
 
 
 def without_suffix(name: str) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..core.errors import VadError
 from ..core.files import prepare_folder, write_bytes
-from ..core.tables import format_table, guard, read_table, read_text, split_rows
 from . import values
 from .manifest import COLUMNS, Video, read_rows
+from .tables import format_table, guard, read_table, read_text, split_rows
 
 
 def write_manifest(videos: Sequence[Video], path: Path | str, *, overwrite: bool = False) -> None:

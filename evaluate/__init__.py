@@ -1,4 +1,4 @@
-"""Scoring, metrics, events and reports."""
+"""Truth and metrics."""
 
 import lazy_loader
 

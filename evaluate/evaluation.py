@@ -9,29 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, look_up, refuse_any
-from ..core.files import write_json
-from ..core.outputs import PAGE_MARK, Output, table_mark
 from ..core.progress import pass_over, progress_bar
 from ..data_manifests import Video, describe_split, in_split
 from ..data_manifests.official import shortfall
+from ..detect import EventRule, Scorer, Scores, find_events
 from ..store import Streams
-from .events import EventRule, find_events
 from .leaks import Fingerprints, refuse_leaks
 from .metrics import Result, compute_metrics
-from .scores import COLUMNS, Scores, read_scores, write_scores
+from .score_files import read_scores
+from .stored import check_features, prompt_scorer, score_pieces
 from .truth import PROTOCOLS, frame_truth
 
 if TYPE_CHECKING:
     from ..extract import WeightFiles
     from ..runs import Run
-    from .scoring import Scorer
 
-_MARKS = {
-    "report.html": PAGE_MARK + b".*<title>(Evaluation|Mean) of",
-    "scores.csv": table_mark(*COLUMNS),
-    "metrics.json": rb'{\n  "auc"',
-}
-EVALUATION = Output("vad-eval", _MARKS | {f"run-[0-9]*/{name}": mark for name, mark in _MARKS.items()})
+SAMPLED_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -39,20 +32,8 @@ class Evaluation:
     results: list[Result]
     metrics: dict[str, Any]
     samples: Mapping[str, Mapping[int, NDArray[np.float32]]] = field(default_factory=dict)
+    """What the scorer made of a few evenly spread rows of each video, for plotting."""
     training_log: Sequence[dict[str, float]] = ()
-
-    def save(self, folder: Path | str) -> Path:
-        """Write `scores.csv`, `report.html` and `metrics.json`, and return the report's path."""
-        with EVALUATION.replace(Path(folder)) as stage:
-            self.write(stage)
-        return Path(folder, "report.html")
-
-    def write(self, folder: Path) -> None:
-        from .reports.evaluation import write_evaluation_report
-
-        write_scores(folder / "scores.csv", {result.video.video_id: result.scores for result in self.results})
-        write_evaluation_report(folder / "report.html", self)
-        write_json(folder / "metrics.json", self.metrics)
 
 
 class Evaluator:
@@ -86,11 +67,12 @@ class Evaluator:
     ) -> Evaluation:
         """`features` defaults to the sets that the run learnt from."""
         from ..core.device import Compute
-        from .scoring import ModelScorer
+        from ..detect import ModelScorer
 
         record = run.record
         streams = Streams(store, features or (record.features if record else []))
-        scorer = ModelScorer(run, Compute.choose(device).device, trust_recipe=trust_recipe)
+        check_features(run, streams, trust_recipe=trust_recipe)
+        scorer = ModelScorer(run, Compute.choose(device).device)
         facts = {
             "scorer": run.name,
             "selection": run.selection,
@@ -108,11 +90,13 @@ class Evaluator:
         prompts: Sequence[str] = (),
         weights: "WeightFiles | None" = None,
     ) -> Evaluation:
-        from .zero_shot import PromptScorer
+        from ..extract import target_for
 
         streams = Streams(store, features)
         facts = {"scorer": "untrained prompts", "prompts": list(prompts)}
-        return self._from_store(PromptScorer(prompts, (weights or {}).get("clip")), streams, {}, facts)
+        if len(streams.sets) > 1:
+            raise VadError("Prompts need one set of clip features.")
+        return self._from_store(prompt_scorer(target_for("", streams.recipes[0], weights), prompts), streams, {}, facts)
 
     def score_file(self, path: Path | str) -> Evaluation:
         scores = read_scores(Path(path), self._all)
@@ -135,13 +119,12 @@ class Evaluator:
 
     def _from_store(
         self,
-        scorer: "Scorer",
+        scorer: Scorer,
         streams: Streams,
         learnt: Fingerprints,
         facts: dict[str, Any],
         training_log: Sequence[dict[str, float]] = (),
     ) -> Evaluation:
-        scorer.check(streams)
         inventory = streams.inventory(self.videos)
         facts["features"] = [each.name for each in streams.sets]
         facts["missing"] = self._admit(inventory.failed | inventory.absent)
@@ -149,7 +132,7 @@ class Evaluator:
         scores, samples = {}, {}
         with progress_bar("Scoring", sum(inventory.rows.values()), "rows") as progress:
             for name, rows in inventory.rows.items():
-                scores[name], samples[name] = scorer.score(streams, name)
+                scores[name], samples[name] = _score_and_sample(scorer, streams, name, rows)
                 progress.update(rows)
         results = self.results(scores)
         return Evaluation(results, self._metrics(results, facts), samples, training_log)
@@ -170,3 +153,18 @@ class Evaluator:
         facts["partial"] = shortfall(self.videos[0].benchmark or "", (r.video for r in results), [self._split])
         method = {"split": self._split, "protocol": self._protocol, "events": self._rule.model_dump()}
         return compute_metrics(results) | method | {"selected_on_test": False} | facts
+
+
+def _score_and_sample(
+    scorer: Scorer, streams: Streams, name: str, rows: int
+) -> tuple[Scores, dict[int, NDArray[np.float32]]]:
+    wanted, pieces, done = {(2 * i + 1) * rows // (2 * SAMPLED_ROWS) for i in range(SAMPLED_ROWS)}, [], 0
+    samples: dict[int, NDArray[np.float32]] = {}
+    for piece in score_pieces(scorer, streams, name):
+        assert piece.readings is not None
+        samples |= {
+            row: piece.readings[row - done].copy() for row in sorted(wanted) if 0 <= row - done < len(piece.values)
+        }
+        pieces.append(Scores(piece.timeline, piece.values))
+        done += len(piece.values)
+    return Scores.join(pieces), samples

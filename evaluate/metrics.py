@@ -8,9 +8,8 @@ import numpy as np
 
 from ..core.progress import counted, print_table
 from ..data_manifests import Video
+from ..detect import Event, Scores
 from .curves import Curve, rank
-from .events import Event
-from .scores import Scores
 from .truth import Truth
 
 FAR_THRESHOLD = 0.5

@@ -1,4 +1,4 @@
-"""Decode, crop, run the backbones and fill the store."""
+"""A source in, timed feature rows out. The store is one consumer of them."""
 
 import lazy_loader
 

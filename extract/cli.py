@@ -43,10 +43,10 @@ def main(
         raise BadParameter("give a number, or native", param_hint="--fps") from None
     with reporting():
         from ..data_manifests import read_manifest
-        from . import Execution, extract_features, plan_targets
+        from . import ExtractOptions, extract_features, plan_targets
 
         videos = read_manifest(manifest)
-        execution = Execution(device, precision, decoder, workers, batch)
+        options = ExtractOptions(device, precision, decoder, workers, batch)
         targets = plan_targets(
             backbone,
             names=name or (),
@@ -56,6 +56,6 @@ def main(
             size=size,
             weights=named_files(weights),
         )
-        summary = extract_features(videos, store, targets, execution, replace=replace, shard=shard, ray=ray)
+        summary = extract_features(videos, store, targets, options, replace=replace, shard=shard, ray=ray)
         summary.report()
         raise Exit(summary.exit_status)

@@ -1,105 +1,78 @@
-"""Extraction over Ray. Every machine must see the videos and the store at the same paths."""
+"""Work spread over Ray, in a session that tells no one about itself."""
 
-from collections import deque
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any, NamedTuple, TypeVar
+from unittest.mock import patch
 
-from ..core.cluster import ATTEMPTS, ray_session
 from ..core.errors import VadError
-from ..core.files import prepare_folder
-from ..core.progress import log, progress_bar
-from ..store import FeatureSet, Summary
-from .execution import Execution
-from .jobs import Job, plan_jobs
-from .targets import Target, target_for
+from ..core.progress import progress_bar
 
-MOST_VIDEOS_AT_ONCE = 16
-"""Several a call keep a GPU's decoders busy; few keep the workers' loads even."""
+T = TypeVar("T")
+Result = TypeVar("Result")
 
-
-class Worker:
-    def __init__(self, targets: Sequence[Target], store: Path, execution: Execution) -> None:
-        self._targets, self._store, self._execution = targets, store, execution
-        self._extractor: Any = None
-
-    def extract(self, jobs: Sequence[Job]) -> Summary | VadError | OSError:
-        """Errors are returned, so that users see them as they are and not as Ray's traceback."""
-        from .extractor import Extractor
-
-        try:
-            if not self._extractor:
-                # Weights that lie in the caller's cache alone are downloaded again here.
-                here = [
-                    t if not t.weights.path or t.weights.path.exists() else target_for(t.name, t.recipe)
-                    for t in self._targets
-                ]
-                self._extractor = Extractor(here, self._execution)
-            # A worker that died may have finished some of them.
-            sets = [FeatureSet(self._store, target.name) for target in self._targets]
-            left, summary = plan_jobs([job.video for job in jobs], sets, replace=True)
-            summary = replace(summary, stored=summary.skipped, skipped=set())
-            summary.update(self._extractor.run(left, self._store))
-        except (VadError, OSError) as error:
-            return error
-        return summary
+ATTEMPTS = 3
+"""How often work is tried before its worker's death is blamed on it."""
+MOST_CORES_A_CPU_WORKER = 8
 
 
-def extract_on_cluster(
-    jobs: Sequence[Job], targets: Sequence[Target], store: Path, execution: Execution, address: str
-) -> Summary:
-    """The longest videos go first, and a dead worker's videos are tried again, one at a time."""
-    summary, store = Summary(), store.absolute()
-    ordered = [replace(job, video=replace(job.video, path=job.video.path.absolute())) for job in jobs]
-    ordered.sort(key=lambda job: -job.weight)
-    with (
-        ray_session(address) as workers,
-        progress_bar("Extracting over Ray", sum(j.weight for j in jobs) / 1e6, "MB") as progress,
-    ):
-        import ray
+class Workers(NamedTuple):
+    number: int
+    resources: dict[str, int]
+    """What each one reserves, as Ray's options."""
 
-        def start_worker() -> Any:
-            return ray.remote(Worker).options(**workers.resources).remote(targets, store, execution)
 
-        waiting = deque((share, 1) for share in _shares(ordered, workers.number))
-        idle = [start_worker() for _ in range(min(workers.number, len(waiting)))]
-        running: dict[Any, tuple[Any, list[Job], int]] = {}
-        while waiting or running:
-            while waiting and idle:
-                worker, (share, attempt) = idle.pop(), waiting.popleft()
-                running[worker.extract.remote(share)] = worker, share, attempt
-            (done,), _ = ray.wait(list(running))
-            worker, share, attempt = running.pop(done)
+@contextmanager
+def ray_session(address: str) -> Iterator[Workers]:
+    """`local` starts Ray on this machine's loopback interface. There is a worker a GPU, or one for a few cores."""
+    if not find_spec("ray"):
+        raise VadError("--ray needs its extra: pip install '.[ray]' in the project's folder.")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Despite its name: listen on loopback alone.
+    import ray
+
+    try:
+        # Without a dashboard, Ray's API server holds only the usage reporter, which asks the cloud providers'
+        # metadata services where it runs even when reporting is off. Ray has no switch for that.
+        with patch("ray._private.node.Node.start_api_server"):
+            ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
+    except (ConnectionError, ValueError) as error:
+        raise VadError(f"--ray {address}: cannot reach that cluster ({error}).") from None
+    try:
+        machines = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        if with_gpus := [machine for machine in machines if machine.get("GPU")]:
+            cores = min(int(machine["CPU"] // machine["GPU"]) for machine in with_gpus)
+            yield Workers(int(sum(machine["GPU"] for machine in with_gpus)), {"num_gpus": 1, "num_cpus": cores})
+        elif machines:
+            cores = min(MOST_CORES_A_CPU_WORKER, *(max(int(machine["CPU"]) // 2, 1) for machine in machines))
+            yield Workers(sum(int(machine["CPU"]) // cores for machine in machines), {"num_cpus": cores})
+        else:
+            raise VadError(f"--ray {address}: that cluster has no workers yet.")
+    finally:
+        ray.shutdown()
+
+
+def map_on_ray(work: Callable[[T], Result], items: Sequence[T], workers: Workers, task: str) -> list[Result | None]:
+    """Ray retries an item whose worker dies. None stands for one that killed them all."""
+    import ray
+
+    def call(item: T) -> Result:
+        return work(item)
+
+    # Without max_calls, each task on a GPU would get a new process, and load its networks again.
+    remote: Any = ray.remote(max_retries=ATTEMPTS - 1, max_calls=0, **workers.resources)(call)  # type: ignore[call-overload]
+    results: list[Result | None] = []
+    with progress_bar(task, len(items), "tasks") as progress:
+        for pending in [remote.remote(item) for item in items]:
             try:
-                outcome = ray.get(done)
-            except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
-                log.warning("A worker died on %s.", ", ".join(job.video.video_id for job in share))
-                idle.append(start_worker())
-                if attempt < ATTEMPTS:
-                    waiting.extendleft(([job], attempt + 1) for job in reversed(share))
-                else:
-                    summary.failed |= {job.video.video_id: f"{ATTEMPTS} workers died on it" for job in share}
-                continue
-            if not isinstance(outcome, Summary):
-                raise outcome
-            idle.append(worker)
-            summary.update(outcome)
-            progress.update(sum(job.weight for job in share) / 1e6)
-    for target in targets:
-        prepare_folder(FeatureSet(store, target.name).folder)
-    return summary
-
-
-def _shares(longest_first: Sequence[Job], workers: int) -> list[list[Job]]:
-    most_bytes = sum(job.weight for job in longest_first) / (8 * workers)
-    shares: list[list[Job]] = []
-    for job in longest_first:
-        if (
-            not shares
-            or len(shares[-1]) == MOST_VIDEOS_AT_ONCE
-            or sum(j.weight for j in [*shares[-1], job]) > most_bytes
-        ):
-            shares.append([])
-        shares[-1].append(job)
-    return shares
+                results.append(ray.get(pending))
+            except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
+                results.append(None)
+            except ray.exceptions.RayTaskError as error:  # Users are to see it as it is, without Ray's traceback.
+                raise error.cause from None
+            progress.update()
+    return results

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..store import Recipe
 from ..store.recipe import CENTRE, CORNERS, MIRRORED
-from .backbones.registry import Backbone
+from .backbones.backbone import Backbone
 from .geometry import window
 
 

@@ -1,22 +1,28 @@
-"""One pass over some videos: each is decoded once, for all the backbones that lack it."""
+"""From videos to timed rows of features. Each video is decoded once, for all its backbones."""
 
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..core.device import Compute
+from ..core.errors import VideoError
 from ..core.progress import clock, log, progress_bar
-from ..store import FeatureSet, Summary
+from ..core.timeline import Span
+from ..data_manifests import Video
+from ..data_manifests.media import size_of
 from .decode.pool import decode_all
-from .decode.worker import Request, Snippet
-from .engines.engine import Engine
-from .execution import Execution
+from .decode.worker import Finished, Request, Snippet
 from .geometry import view_of
-from .jobs import Job
-from .lane import Lane
+from .network import Network
+from .options import ExtractOptions
 from .targets import Target
 
 MOST_WORKERS = 16
@@ -25,88 +31,125 @@ SETTLED_SECONDS = 60
 """By then compiling is over, and the rate means something."""
 
 
+@dataclass(frozen=True)
+class Row:
+    """One snippet."""
+
+    video: Video
+    span: Span
+    features: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    """(crops, width), by the target's name."""
+
+
+@dataclass(frozen=True)
+class End:
+    """It follows a video's last row."""
+
+    video: Video
+    outcome: Finished | VideoError
+
+
+def extract_rows(
+    source: Path | str, targets: Sequence[Target], options: ExtractOptions | None = None, fps: float | None = None
+) -> Iterator[Row]:
+    """A video's rows, in order, as they are made. Nothing is stored. Raises VideoError if it cannot be read."""
+    with closing(Extractor(targets, options).run([Video(Path(source), str(source), fps=fps)])) as items:
+        for item in items:
+            if isinstance(item, Row):
+                yield item
+            elif isinstance(item.outcome, VideoError):
+                raise VideoError(f"{source}: {item.outcome}")
+            elif item.outcome.damage:
+                log.warning("%s: %s", source, item.outcome.damage)
+
+
 class Extractor:
     """Holds the networks, so that one pass after another finds them warm."""
 
-    def __init__(self, targets: Sequence[Target], execution: Execution) -> None:
-        self._execution = execution
-        self.compute = Compute.choose(execution.device, execution.precision)
-        self.engines = {
-            target.name: Engine(target, self.compute, guard=execution.precision == "auto", batch=execution.batch)
-            for target in targets
-        }
+    def __init__(self, targets: Sequence[Target], options: ExtractOptions | None = None) -> None:
+        self.options = options = options or ExtractOptions()
+        self.compute = Compute.choose(options.device, options.precision)
+        guard = options.precision == "auto"
+        self.networks = {each.name: Network(each, self.compute, guard=guard, batch=options.batch) for each in targets}
 
-    def run(self, jobs: Sequence[Job], store: Path | str) -> Summary:
-        summary, estimate, done, began = Summary(), _Estimate(jobs), 0, time.monotonic()
-        advice_at = time.monotonic() + SETTLED_SECONDS if self._could_be_cheaper() else None
-        with ExitStack() as stack:
-            lanes = {
-                name: Lane(engine, FeatureSet(store, name), self._execution.decoder, summary)
-                for name, engine in self.engines.items()
-            }
-            for lane in lanes.values():
-                stack.callback(lane.close)
-            messages = stack.enter_context(closing(decode_all(*self._requests(jobs))))
-            progress = stack.enter_context(progress_bar(f"Extracting on {self.compute}", 0, "snippets"))
+    def run(
+        self, videos: Sequence[Video], wanted: Mapping[str, Sequence[str]] | None = None
+    ) -> Generator[Row | End, None, None]:
+        """Videos interleave, since batches fill across them. `wanted` names the targets of each; by default, all."""
+        names = [wanted[video.video_id] if wanted else list(self.networks) for video in videos]
+        waiting: deque[tuple[Row | End, int]] = deque()
+        """In the order of decoding, each with the number of features that it is to get."""
+
+        def finished() -> Iterator[Row | End]:
+            while waiting and (isinstance(item := waiting[0][0], End) or len(item.features) == waiting[0][1]):
+                yield waiting.popleft()[0]
+
+        with (
+            closing(decode_all(*self._requests(videos, names))) as messages,
+            closing(_Progress(videos, self.compute, self._could_be_cheaper())) as progress,
+        ):
             for index, message in messages:
-                job = jobs[index]
-                progress.total = round(
-                    estimate.update(index, message.expected if isinstance(message, Snippet) else None)
-                )
+                left = progress.count(index, message.expected if isinstance(message, Snippet) else None)
                 if isinstance(message, Snippet):
-                    for name, pictures in zip(job.sets, message.pictures, strict=True):
-                        lanes[name].add(job, pictures, progress.total - done)
-                    done += 1
-                    progress.update()
+                    waiting.append((row := Row(videos[index], message.span), len(names[index])))
+                    for name, pictures in zip(names[index], message.pictures, strict=True):
+                        self.networks[name].feed(pictures, partial(row.features.__setitem__, name), left)
                 else:
-                    for name in job.sets:
-                        lanes[name].end(job, message)
-                seconds_left = (time.monotonic() - began) * (progress.total / max(done, 1) - 1)
-                if advice_at and time.monotonic() > advice_at and seconds_left > LONG_JOB_SECONDS:
-                    log.info(
-                        "About %s left. --crops 1, into a new --name, is up to ten times as fast.", clock(seconds_left)
-                    )
-                    advice_at = None
-            for lane in lanes.values():
-                lane.flush()
-        return summary
+                    waiting.append((End(videos[index], message), 0))
+                if len(waiting) > 4 * max(network.capacity for network in self.networks.values()):
+                    self._flush()  # A network that few videos need must not hold up the others' rows.
+                yield from finished()
+            self._flush()
+            yield from finished()
+
+    def _flush(self) -> None:
+        for network in self.networks.values():
+            network.flush()
 
     def _could_be_cheaper(self) -> bool:
-        many_crops = any(len(engine.target.recipe.crops) > 1 for engine in self.engines.values())
+        many_crops = any(len(network.target.recipe.crops) > 1 for network in self.networks.values())
         return many_crops and self.compute.device.type == "cpu"
 
-    def _requests(self, jobs: Sequence[Job]) -> tuple[list[Request], int]:
+    def _requests(self, videos: Sequence[Video], names: Sequence[Sequence[str]]) -> tuple[list[Request], int]:
         """What to ask of the decoders, and how many of them to start."""
         cores = torch.get_num_threads()
         # On a CPU the networks need the cores. Beside a GPU, decoding is what takes them.
         wanted = max(2, cores // 4 if self.compute.device.type == "cpu" else min(cores - 2, MOST_WORKERS))
-        workers = min(self._execution.workers or wanted, len(jobs))
+        workers = min(self.options.workers or wanted, len(videos))
         threads = min(max(cores // max(workers, 1), 1), 8)
         requests = []
-        for job in jobs:
-            recipes = [self.engines[name].target.recipe for name in job.sets]
+        for video, own in zip(videos, names, strict=True):
+            recipes = [self.networks[name].target.recipe for name in own]
             rate = None if recipes[0].rate == "native" else recipes[0].rate
-            views = tuple(view_of(recipe) for recipe in recipes)
-            requests.append(Request(job.video.path, job.video.fps, rate, views, self._execution.decoder, threads))
+            requests.append(
+                Request(video.path, video.fps, rate, tuple(map(view_of, recipes)), self.options.decoder, threads)
+            )
         return requests, workers
 
 
-class _Estimate:
-    """The number of snippets in all. Videos not yet opened are taken to be like the others, byte for byte."""
+class _Progress:
+    """In snippets. Videos not yet opened are taken to be like the others, byte for byte."""
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        self._weights = [job.weight for job in jobs]
-        self._total_weight = sum(self._weights)
-        self._decoded = [0] * len(jobs)
-        self._lengths: dict[int, int] = {}
-        self._known_weight = self._known_length = 0
+    def __init__(self, videos: Sequence[Video], compute: Compute, could_be_cheaper: bool) -> None:
+        self._sizes = [size_of(video.path) for video in videos]
+        self._total_size, self._known_size, self._known_length = sum(self._sizes), 0, 0
+        self._decoded, self._lengths, self._done = [0] * len(videos), dict[int, int](), 0
+        self._bar = progress_bar(f"Extracting on {compute}", 0, "snippets")
+        self._began, self._advises = time.monotonic(), could_be_cheaper
+        self.close = self._bar.close
 
-    def update(self, index: int, promised: int | None) -> float:
-        """Count a snippet of a video whose header promises so many; or with None, the video's end."""
+    def count(self, index: int, promised: int | None) -> float:
+        """A snippet of a video whose header promises so many; or with None, its end. Returns how many are left."""
         self._decoded[index] += promised is not None
+        self._done += promised is not None
         length = max(self._decoded[index], promised or 0)
-        if index not in self._lengths:
-            self._known_weight += self._weights[index]
+        self._known_size += self._sizes[index] * (index not in self._lengths)
         self._known_length += length - self._lengths.get(index, 0)
         self._lengths[index] = length
-        return self._known_length * self._total_weight / self._known_weight
+        total = self._bar.total = round(self._known_length * self._total_size / self._known_size)
+        self._bar.update(promised is not None)
+        if self._advises and (spent := time.monotonic() - self._began) > SETTLED_SECONDS:
+            self._advises = False
+            if (seconds := spent * (total / max(self._done, 1) - 1)) > LONG_JOB_SECONDS:
+                log.info("About %s left. --crops 1, into a new --name, is up to ten times as fast.", clock(seconds))
+        return total - self._done

@@ -9,7 +9,8 @@ from ..core.errors import VadError, refuse_any
 from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES
 from ..store import Recipe
 from ..store.recipe import named_crops
-from .backbones.registry import Backbone, find_backbone
+from .backbones.backbone import Backbone
+from .backbones.registry import find_backbone
 from .backbones.weights import Weights, resolve_weights
 
 WeightFiles = Mapping[str, Path | str]

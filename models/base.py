@@ -43,6 +43,11 @@ class Model(nn.Module, ABC):
     def needs_teacher(self) -> bool:
         return False
 
+    @property
+    def reach(self) -> int | None:
+        """How many rows on each side a score depends on, if that is bounded."""
+        return None
+
     @abstractmethod
     def forward(self, features: Tensor) -> Output:
         """`features` is (sequences, time, width); a sequence is one crop of one video."""

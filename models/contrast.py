@@ -113,7 +113,7 @@ class Contrast(Model):
                 "passes": 24,
                 "min_steps": 200,
                 "max_steps": 600,
-                "window": None,  # The cost is linear already, and windows would cut the background short.
+                "window": None,  # Its reach sets windows that change no score.
             }
         }
     }
@@ -125,6 +125,11 @@ class Contrast(Model):
         inputs = self.widths * settings.members
         self.appearance = nn.ModuleList(Head(width, settings.hidden) for width in inputs)
         self.contrast = nn.ModuleList(Head(width, settings.hidden, settings.background_radius) for width in inputs)
+
+    @property
+    def reach(self) -> int:
+        """Two backgrounds, one after the other, and room for pooling and blending."""
+        return 2 * self.settings.background_radius + 12 * self.settings.pooling_radius + NEIGHBOURS
 
     def forward(self, features: Tensor) -> Output:
         appearance, contrast, embedding = self._opinions(features)

@@ -1,8 +1,8 @@
 """The authors' own DTCL and RTFM checkpoints, in our modules."""
 
-from ..core.checkpoints import State, load_strictly, rename
 from ..core.errors import VadError
 from .base import Model
+from .checkpoints import State, load_strictly, rename
 from .dtcl import Dtcl, DtclSettings
 from .rtfm import Rtfm, RtfmSettings
 

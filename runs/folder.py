@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.errors import VadError, listing
 from ..core.files import OWN_PREFIX
 from ..core.outputs import Output, table_mark
-from ..core.tables import read_table
+from ..data_manifests.tables import read_table
 from .record import RunRecord
 
 _MARKS = {

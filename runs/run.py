@@ -7,11 +7,11 @@ from typing import Self
 
 import safetensors.torch
 
-from ..core.checkpoints import load_strictly, read_checkpoint
 from ..core.errors import VadError
 from ..core.files import prepare_folder, write_bytes
-from ..core.tables import read_table, write_table
+from ..data_manifests.tables import read_table, write_table
 from ..models import Model
+from ..models.checkpoints import load_strictly, read_checkpoint
 from ..models.published import load_published
 from .folder import RunFolder
 from .record import RunRecord

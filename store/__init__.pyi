@@ -2,6 +2,7 @@ from .feature_set import Entry as Entry
 from .feature_set import FeatureSet as FeatureSet
 from .feature_set import VideoWriter as VideoWriter
 from .importer import import_features as import_features
+from .needs import Needs as Needs
 from .recipe import Recipe as Recipe
 from .streams import Inventory as Inventory
 from .streams import Streams as Streams

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, VideoError, refuse_any
-from ..core.survey import Survey
 from ..data_manifests import Names, Video
+from ..data_manifests.survey import Survey
 from .recipe import CENTRE, CORNERS, CROP_SETS, MIRRORED, with_mirrors
 
 AXES = ("time,crop", "crop,time")

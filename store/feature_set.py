@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,8 @@ from ..core.identity import Fingerprint
 from ..core.outputs import Output, table_mark
 from ..core.progress import pass_over
 from ..core.records import StoredRecord
-from ..core.tables import write_table
 from ..core.timeline import DEFAULT_FPS, GAP_SECONDS, GAP_STEPS, Timeline
+from ..data_manifests.tables import write_table
 from .recipe import Recipe
 
 RECIPE_FILE = "recipe.json"
@@ -89,16 +90,21 @@ class Entry(StoredRecord):
 
 class FeatureSet:
     def __init__(self, store: Path | str, name: str) -> None:
-        self.name = name
+        self.store, self.name = Path(store), name
         self.folder = _folder(store, name)
         if not (self.folder / RECIPE_FILE).is_file():
-            present = [*Path(store).glob(f"*/{RECIPE_FILE}"), *Path(store).glob(f"*/*/{RECIPE_FILE}")]
-            names = ", ".join(sorted(path.parent.relative_to(store).as_posix() for path in present))
+            names = ", ".join(each.name for each in self.all_in(store))
             raise VadError(
                 f"{store} has no feature set {name!r}. "
                 + (f"It has: {names}." if names else "Make one with vad-extract or vad-import.")
             )
         self.recipe = Recipe.load(self.folder / RECIPE_FILE)
+
+    @classmethod
+    def all_in(cls, store: Path | str) -> Iterator[Self]:
+        for path in sorted([*Path(store).glob(f"*/{RECIPE_FILE}"), *Path(store).glob(f"*/*/{RECIPE_FILE}")]):
+            with suppress(VadError):  # A file of the user's may have that name.
+                yield cls(store, path.parent.relative_to(store).as_posix())
 
     @staticmethod
     def is_started(store: Path | str, name: str) -> bool:
@@ -174,23 +180,47 @@ class FeatureSet:
     def write_index(self) -> None:
         """A table for people and other tools. The entries are the truth, and it is rebuilt from them."""
         with INDEX.replace(self.folder, wait=True) as stage:
-            write_table(stage / "index.csv", INDEX_COLUMNS, sorted(self._index_rows()))
+            write_table(stage / "index.csv", INDEX_COLUMNS, sorted(map(self._index_row, self.entries())))
 
-    def _index_rows(self) -> Iterator[tuple[Any, ...]]:
+    def entries(self) -> Iterator[Entry]:
         for path in self.folder.glob(f"*_{'[0-9a-f]' * 12}.json"):
             with suppress(FileNotFoundError, DamagedFileError):
-                entry = Entry.load(path)
-                file, extent = "", (0, 0, 0.0)
-                if not entry.failure:
-                    file, extent = f"{path.stem}.npy", (len(entry.frames) - 1, entry.frames[-1], entry.seconds[-1])
-                yield (
-                    entry.video_id,
-                    entry.status,
-                    file,
-                    *extent,
-                    entry.fingerprint,
-                    entry.failure or entry.damage or entry.remark or "",
-                )
+                yield Entry.load(path)
+
+    def adopt(self, other: "FeatureSet", their_id: str, video_id: str) -> bool:
+        """Take over another video's features. A hard link costs no space, and arrays are replaced, never changed."""
+        draft = Draft(self.folder)
+        try:
+            with locked(other.folder):
+                if not (entry := other.entry(their_id)) or entry.failure:
+                    return False
+                try:
+                    draft.path.unlink()
+                    draft.path.hardlink_to(other.array_path(their_id))
+                except OSError:
+                    shutil.copyfile(other.array_path(their_id), draft.path)
+            self.publish(draft, entry.model_copy(update={"video_id": video_id}))
+        finally:
+            draft.discard()
+        return True
+
+    def publish(self, draft: Draft, entry: Entry) -> None:
+        array = self.array_path(entry.video_id)
+        with locked(self.folder):
+            self.require(self.recipe)  # While the set was empty, another writer could change it.
+            # An old entry must not outlive its array: a crash would leave it describing the new one.
+            array.with_suffix(".json").unlink(missing_ok=True)
+            draft.publish(array)
+            entry.save(array.with_suffix(".json"))
+
+    def _index_row(self, entry: Entry) -> tuple[Any, ...]:
+        name = entry.video_id
+        extent = (
+            ("", 0, 0, 0.0)
+            if entry.failure
+            else (self.array_path(name).name, len(entry.frames) - 1, entry.frames[-1], entry.seconds[-1])
+        )
+        return name, entry.status, *extent, entry.fingerprint, entry.failure or entry.damage or entry.remark or ""
 
 
 class VideoWriter:
@@ -205,17 +235,17 @@ class VideoWriter:
 
     def append(self, rows: NDArray[np.floating]) -> None:
         """`rows` is (rows, crops, width)."""
-        peak = float(np.abs(rows).max())
-        if not np.isfinite(peak):
-            raise VideoError("its features are not finite")
-        if peak > FLOAT16_MAX:
-            raise VideoError(f"its features reach {peak:.3g}, which overflows float16; scale them down")
-        self._draft.file.write(rows.astype("<f2").tobytes())
-        self._peak = max(self._peak, peak)
+        self._peak = float(np.maximum(self._peak, np.abs(rows).max()))
+        with np.errstate(over="ignore"):
+            self._draft.file.write(rows.astype("<f2").tobytes())
         self.rows += len(rows)
 
     def commit(self, timeline: Timeline, source: Fingerprint, **facts: Any) -> None:
         """`facts` are the other fields of the entry."""
+        if not np.isfinite(self._peak):
+            raise VideoError("its features are not finite")
+        if self._peak > FLOAT16_MAX:
+            raise VideoError(f"its features reach {self._peak:.3g}, which overflows float16; scale them down")
         if 0 < self._peak < SMALLEST_PEAK:
             raise VideoError(f"its features stay under {self._peak:.3g}, too small for float16; scale them up")
         entry = Entry(
@@ -230,13 +260,7 @@ class VideoWriter:
         )
         self._draft.file.seek(0)
         self._write_header()
-        array = self._set.array_path(self._video_id)
-        with locked(self._set.folder):
-            self._set.require(self._set.recipe)  # While the set was empty, another writer could change it.
-            # An old entry must not outlive its array: a crash would leave it describing the new one.
-            array.with_suffix(".json").unlink(missing_ok=True)
-            self._draft.publish(array)
-            entry.save(array.with_suffix(".json"))
+        self._set.publish(self._draft, entry)
 
     def discard(self) -> None:
         self._draft.discard()

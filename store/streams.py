@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ..core.errors import VadError, VideoError
 from ..core.identity import Fingerprint
-from ..core.media import video_fingerprint
 from ..core.timeline import Timeline
 from ..data_manifests import Video
+from ..data_manifests.media import video_fingerprint
 from .feature_set import Entry, FeatureSet
 
 
@@ -34,6 +34,7 @@ class Streams:
     def __init__(self, store: Path | str, names: Sequence[str]) -> None:
         if not names:
             raise VadError("Name at least one feature set with --features.")
+        self.store = Path(store)
         self.sets = [FeatureSet(store, name) for name in names]
         self.recipes = [each.recipe for each in self.sets]
         self.widths = [recipe.width for recipe in self.recipes]
@@ -91,9 +92,9 @@ class Streams:
             raise VadError(f"{video_id} is not in {self.sets[0].folder}.")
         return entry.timeline
 
-    def read(self, video_id: str, crop: int, start: int = 0, stop: int | None = None) -> NDArray[np.float16]:
-        """(rows, all the widths), on the first set's timeline."""
+    def read(self, video_id: str, rows: slice = slice(None), crops: slice = slice(None)) -> NDArray[np.float16]:
+        """(rows, crops, all the widths), on the first set's timeline."""
         arrays = [each.features(video_id) for each in self.sets]
-        rows = np.arange(len(arrays[0]))[start:stop]
-        columns = zip(arrays, self._columns[crop], strict=True)
-        return np.concatenate([array[np.minimum(rows, len(array) - 1), column] for array, column in columns], 1)
+        wanted = np.arange(len(arrays[0]))[rows, None]
+        columns = zip(arrays, np.transpose(self._columns[crops]), strict=True)
+        return np.concatenate([array[np.minimum(wanted, len(array) - 1), own] for array, own in columns], axis=2)

@@ -1,1 +1,2 @@
+from .training import TrainOptions as TrainOptions
 from .training import train_model as train_model

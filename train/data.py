@@ -33,7 +33,11 @@ class TrainingData:
             for video in videos:
                 for crop in range(streams.crops):
                     # Written, not mapped, so that a full disk is an error rather than a crash.
-                    file.write(pool_segments(streams.read(video.video_id, crop), segments).astype(np.float16).tobytes())
+                    file.write(
+                        pool_segments(streams.read(video.video_id, crops=slice(crop, crop + 1))[:, 0], segments)
+                        .astype(np.float16)
+                        .tobytes()
+                    )
                 progress.update()
             file.flush()
             shape = (len(videos), streams.crops, segments, sum(streams.widths))

@@ -13,12 +13,12 @@ import safetensors.torch
 import torch
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from ..core.checkpoints import State
 from ..core.device import Compute
 from ..core.errors import VadError
 from ..core.files import write_bytes
 from ..core.progress import log, progress_bar
 from ..models import Batch
+from ..models.checkpoints import State
 from ..runs import RunRecord
 from .data import TrainingData
 

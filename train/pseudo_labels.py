@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..core.errors import VadError, refuse_any
-from ..core.tables import write_table
 from ..core.timeline import SNIPPET_FRAMES, Timeline
 from ..data_manifests import Video
-from ..evaluate import ModelScorer, Scores, read_scores, refuse_leaks, score_videos
-from ..runs import Run, TrainingSettings
+from ..data_manifests.tables import write_table
+from ..detect import ModelScorer, Scores
+from ..evaluate import check_features, read_scores, refuse_leaks, score_videos
+from ..runs import Run, RunFolder, TrainingSettings
 from ..store import Streams
 from .data import pool_segments
 
@@ -25,6 +26,13 @@ def pseudo_label(scores: Tensor, kernel: int, threshold: str) -> Tensor:
     smoothed = padded.unfold(0, kernel, 1).nanmean(dim=1)
     cut = smoothed.quantile(0.5) if threshold == "median" else smoothed.mean()
     return (smoothed > cut).float()
+
+
+def teacher_file(teacher: Path) -> Path:
+    file = RunFolder(teacher).weights if teacher.is_dir() else teacher
+    if not file.is_file():
+        raise VadError(f"--teacher {teacher} is neither a finished run nor a score file.")
+    return file
 
 
 def teacher_scores(
@@ -41,7 +49,7 @@ def teacher_scores(
     if run.record.training.select != "last":
         raise VadError(f"The teacher {teacher} was selected on held-out videos. Use one trained with --select last.")
     streams, scorer = Streams(store, run.record.features), ModelScorer(run, device)
-    scorer.check(streams)
+    check_features(run, streams)
     refuse_leaks(run.record.videos, held_out, streams.inventory(held_out).fingerprints)
     return score_videos(scorer, streams, abnormal)
 

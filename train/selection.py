@@ -7,7 +7,8 @@ import torch
 from ..core.errors import VadError, refuse_any
 from ..core.progress import log
 from ..data_manifests import Video, in_split
-from ..evaluate import Evaluator, ModelScorer, score_videos
+from ..detect import ModelScorer
+from ..evaluate import Evaluator, score_videos
 from ..evaluate.metrics import Pool
 from ..runs import Run, TrainingSettings
 from ..store import Streams

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,106 +14,133 @@ from ..core.identity import sha256
 from ..core.progress import log, pass_over
 from ..core.versions import versions
 from ..data_manifests import Video, in_split
-from ..evaluate import ModelScorer, refuse_leaks, score_videos, write_scores
+from ..detect import ModelScorer
+from ..evaluate import refuse_leaks, score_videos, write_scores
 from ..models import DEFAULT_MODEL
 from ..runs import Run, RunFolder, RunRecord, resolve_settings
 from ..store import Inventory, Streams
 from .data import TrainingData
 from .loop import Trainer
-from .pseudo_labels import label_videos, teacher_scores, write_labels
+from .pseudo_labels import label_videos, teacher_file, teacher_scores, write_labels
 from .selection import Judge
 
 TEACHER_MODEL = "contrast"
 
 
+@dataclass(frozen=True)
+class TrainOptions:
+    model: str = DEFAULT_MODEL
+    preset: str | None = None
+    config: Mapping[str, Any] | None = None
+    """`model` and `training` tables."""
+    seed: int = 0
+    teacher: Path | str | None = None
+    """A run or a score file. A model that needs one and is given none trains its own."""
+    device: str = "auto"
+    precision: str = "auto"
+    overwrite: bool = False
+
+
 def train_model(
-    videos: Sequence[Video],
-    store: Path | str,
-    features: Sequence[str],
-    out: Path | str,
-    *,
-    model: str = DEFAULT_MODEL,
-    preset: str | None = None,
-    config: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    teacher: Path | str | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    overwrite: bool = False,
+    videos: Sequence[Video], store: Path | str, features: Sequence[str], out: Path | str, **options: Any
 ) -> Run:
-    """Learn from the video labels of the training split, and save the run in `out`.
+    """Learn from the video labels of the training split, and save the run in `out`. See `TrainOptions`.
 
-    `config` holds `model` and `training` tables. An interrupted run resumes, and a finished one is returned.
-    `teacher` is a run or a score file; a model that needs one and is given none trains its own.
+    An interrupted run resumes, and a finished one is returned.
     """
-    store, out, compute = Path(store), Path(out), Compute.choose(device, precision)
-    model_settings, settings = resolve_settings(model, preset, config or {})
-    streams = Streams(store, features)
-    training = _training_videos(videos, streams)
-    held_out = [*in_split(videos, "val"), *in_split(videos, "test")]
-    refuse_leaks(training.fingerprints, held_out, streams.inventory(held_out).fingerprints)
-    normal = streams.inventory([video for video in in_split(videos, "val") if not video.label])
-    pass_over(normal.failed | normal.absent)
-    selection = streams.inventory([] if settings.select == "last" else in_split(videos, settings.select))
-    context: list[list[Any]] = [
-        [(video.video_id, each.rows[video.video_id], video.fps) for each in (training, normal) for video in each.ready],
-        [(v.video_id, v.label, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in selection.ready],
-    ]
-    teacher_file = _file_of(Path(teacher)) if teacher else None
-    plan = RunRecord(
-        model=model,
-        model_settings=model_settings.model_dump(),
-        training=settings,
-        seed=seed,
-        features=list(features),
-        recipes=streams.recipes,
-        teacher=sha256(teacher_file) if teacher_file else None,
-        videos=training.fingerprints,
-        labels=hashlib.sha256(bytes(video.label or 0 for video in training.ready)).hexdigest(),
-        calibrated_on=normal.fingerprints,
-        selected_on=selection.fingerprints,
-        context=hashlib.sha256(repr([sorted(part) for part in context]).encode()).hexdigest(),
-    )
-    with torch.device("meta"):
-        needs_teacher = plan.build_model().needs_teacher
-    if teacher and not needs_teacher:
-        raise VadError(f"--teacher has no use: with these settings {model} takes no pseudo labels.")
+    return Training(videos, Streams(store, features), RunFolder(Path(out)), TrainOptions(**options)).run()
 
-    folder = RunFolder(out)
-    with folder.training(plan, filter(None, [teacher_file]), overwrite=overwrite) as needed:
-        if not needed:
-            log.info("%s holds this run already.", out)
-            return Run.load(out)
-        judge = None if settings.select == "last" else Judge(videos, streams, settings)
-        data = TrainingData(streams, training, settings, out)
-        if needs_teacher:
-            source = Path(teacher or folder.new_teacher)
-            if not teacher:
-                train_model(
-                    videos, store, features, source, model=TEACHER_MODEL, seed=seed, device=device, precision=precision
+
+class Training:
+    """Checks everything and plans a run when it is made. `run` carries the plan out."""
+
+    def __init__(self, videos: Sequence[Video], streams: Streams, folder: RunFolder, options: TrainOptions) -> None:
+        self._videos, self._streams, self._folder, self._options = videos, streams, folder, options
+        self._compute = Compute.choose(options.device, options.precision)
+        self._teacher_file = teacher_file(Path(options.teacher)) if options.teacher else None
+        self._held_out = [*in_split(videos, "val"), *in_split(videos, "test")]
+        self._training = _training_videos(videos, streams)
+        self._calibration = streams.inventory([video for video in in_split(videos, "val") if not video.label])
+        pass_over(self._calibration.failed | self._calibration.absent)
+        refuse_leaks(self._training.fingerprints, self._held_out, streams.inventory(self._held_out).fingerprints)
+        self._plan = self._make_plan()
+        with torch.device("meta"):
+            self._needs_teacher = self._plan.build_model().needs_teacher
+        if options.teacher and not self._needs_teacher:
+            raise VadError(f"--teacher has no use: with these settings {options.model} takes no pseudo labels.")
+
+    def run(self) -> Run:
+        folder, settings = self._folder, self._plan.training
+        with folder.training(
+            self._plan, filter(None, [self._teacher_file]), overwrite=self._options.overwrite
+        ) as needed:
+            if not needed:
+                log.info("%s holds this run already.", folder.path)
+                return Run.load(folder.path)
+            judge = None if settings.select == "last" else Judge(self._videos, self._streams, settings)
+            data = TrainingData(self._streams, self._training, settings, folder.path)
+            if self._needs_teacher:
+                ready = self._training.ready
+                scores = teacher_scores(
+                    self._teacher(), ready, self._held_out, self._streams.store, self._compute.device
                 )
-            scores = teacher_scores(source, training.ready, held_out, store, compute.device)
-            data.pseudo_labels = label_videos(scores, training.ready, streams, data.segments, settings)
+                data.pseudo_labels = label_videos(scores, ready, self._streams, data.segments, settings)
+            trainer = Trainer(self._plan, self._compute)
+            made_with = {**self._compute.describe(), **versions("vad-pipeline", "torch")}
+            record = self._plan.model_copy(update={"kept_step": data.steps, "made_with": made_with})
+            run = Run(record.model, trainer.kept, data.scaling, record, path=folder.path)
+            trainer.fit(data, folder.checkpoint, (lambda: judge.rate(run, self._compute.device)) if judge else None)
+            return self._publish(replace(run, log=trainer.log), trainer, data)
 
-        trainer = Trainer(plan, compute)
-        made_with = {**compute.describe(), **versions("vad-pipeline", "torch")}
-        record = plan.model_copy(update={"kept_step": data.steps, "made_with": made_with})
-        run = Run(model, trainer.kept, data.scaling, record, path=out)
-        trainer.fit(data, folder.checkpoint, (lambda: judge.rate(run, compute.device)) if judge else None)
-        run = replace(run, log=trainer.log)
+    def _make_plan(self) -> RunRecord:
+        options, training = self._options, self._training
+        model_settings, settings = resolve_settings(options.model, options.preset, options.config or {})
+        selection = self._streams.inventory(
+            [] if settings.select == "last" else in_split(self._videos, settings.select)
+        )
+        lengths = [
+            (v.video_id, each.rows[v.video_id], v.fps) for each in (training, self._calibration) for v in each.ready
+        ]
+        truth = [(v.video_id, v.label, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in selection.ready]
+        return RunRecord(
+            model=options.model,
+            model_settings=model_settings.model_dump(),
+            training=settings,
+            seed=options.seed,
+            features=[each.name for each in self._streams.sets],
+            recipes=self._streams.recipes,
+            teacher=sha256(self._teacher_file) if self._teacher_file else None,
+            videos=training.fingerprints,
+            labels=hashlib.sha256(bytes(video.label or 0 for video in training.ready)).hexdigest(),
+            calibrated_on=self._calibration.fingerprints,
+            selected_on=selection.fingerprints,
+            context=hashlib.sha256(repr([sorted(lengths), sorted(truth)]).encode()).hexdigest(),
+        )
 
-        with folder.replacement() as new:
-            if judge:
-                unselected = record.model_copy(update={"training": settings.model_copy(update={"select": "last"})})
-                replace(run, record=unselected).write(new.last)
+    def _teacher(self) -> Path:
+        """The one that was given, or the default model on the same features."""
+        if self._options.teacher:
+            return Path(self._options.teacher)
+        options = replace(self._options, model=TEACHER_MODEL, preset=None, config=None, overwrite=False)
+        Training(self._videos, self._streams, RunFolder(self._folder.new_teacher), options).run()
+        return self._folder.new_teacher
+
+    def _publish(self, run: Run, trainer: Trainer, data: TrainingData) -> Run:
+        assert run.record
+        with self._folder.replacement() as new:
+            if trainer.best:
+                unselected = run.record.training.model_copy(update={"select": "last"})
+                replace(run, record=run.record.model_copy(update={"training": unselected})).write(new.last)
                 run.model.load_state_dict(trainer.best)
-                run = replace(run, record=record.model_copy(update={"kept_step": trainer.best_step}))
+                run = replace(run, record=run.record.model_copy(update={"kept_step": trainer.best_step}))
             if data.pseudo_labels is not None:
-                write_labels(new.pseudo_labels, training.ready, data.pseudo_labels)
-            if normal.ready:
-                write_scores(new.calibration, score_videos(ModelScorer(run, compute.device), streams, normal.ready))
+                write_labels(new.pseudo_labels, self._training.ready, data.pseudo_labels)
+            if normal := self._calibration.ready:
+                write_scores(
+                    new.calibration, score_videos(ModelScorer(run, self._compute.device), self._streams, normal)
+                )
             run.write(new.path)
-    return run
+        return run
 
 
 def _training_videos(videos: Sequence[Video], streams: Streams) -> Inventory:
@@ -130,10 +157,3 @@ def _training_videos(videos: Sequence[Video], streams: Streams) -> Inventory:
             f"{abnormal} abnormal videos. Check the manifest's label and split columns."
         )
     return inventory
-
-
-def _file_of(teacher: Path) -> Path:
-    file = RunFolder(teacher).weights if teacher.is_dir() else teacher
-    if not file.is_file():
-        raise VadError(f"--teacher {teacher} is neither a finished run nor a score file.")
-    return file

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .. import evaluate, extract, workflows
+from .. import extract, workflows
 from ..core import command
 from ..core.command import Command, create_app, example, named_files, reporting
 from ..core.errors import VadError
@@ -43,19 +43,20 @@ def detect(
         if calibrate and false_alarms_per_hour is None:
             raise VadError("--calibrate needs --false-alarms-per-hour.")
         from ..data_manifests.values import checked_fps
-        from ..evaluate.events import check_rate
+        from ..detect import EventRule
+        from ..detect.thresholds import check_rate
         from .detect import FINDINGS, find_footage
 
-        options = {"smoothing": smoothing, "gap": gap} | ({} if threshold is None else {"threshold": threshold})
-        rule, fps = evaluate.EventRule.parse(options, "the options"), checked_fps(fps)
+        given = {"smoothing": smoothing, "gap": gap} | ({} if threshold is None else {"threshold": threshold})
+        rule, fps = EventRule.parse(given, "the options"), checked_fps(fps)
         if false_alarms_per_hour is not None:
             check_rate(false_alarms_per_hour)
         inputs = find_footage(videos).videos + (find_footage([calibrate]).videos if calibrate else [])
-        execution, files = extract.Execution(device, precision, decoder), named_files(weights)
+        options, files = extract.ExtractOptions(device, precision, decoder), named_files(weights)
         if model:
-            detector = workflows.Detector.load(model, weights=files, execution=execution)
+            detector = workflows.Detector.load(model, weights=files, options=options)
         else:
-            detector = workflows.Detector.untrained(prompt or (), weights=files, execution=execution)
+            detector = workflows.Detector.untrained(prompt or (), weights=files, options=options)
         detector.rule, detector.fps = rule, fps
         with FINDINGS.reserve(out, inputs):
             if false_alarms_per_hour is not None:
@@ -115,7 +116,7 @@ def benchmark(
             frames=frames,
             crops=crops,
             weights=named_files(weights),
-            execution=extract.Execution(device, precision),
+            options=extract.ExtractOptions(device, precision),
             ray=ray,
             dry_run=dry_run,
         )

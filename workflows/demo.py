@@ -6,12 +6,13 @@ from pathlib import Path
 from ..core.files import prepare_folder, write_bytes
 from ..core.outputs import Output, table_mark
 from ..core.progress import log, progress_bar
-from ..core.tables import write_table
 from ..data_manifests import folder_manifest
+from ..data_manifests.tables import write_table
 from ..data_manifests.writing import format_manifest
 from ..evaluate import Evaluator
 from ..evaluate.metrics import print_metrics
-from ..extract import Execution, WeightFiles, extract_features, plan_targets
+from ..extract import ExtractOptions, WeightFiles, extract_features, plan_targets
+from ..reports import save_evaluation
 from ..train import train_model
 from .scenes import write_scene
 
@@ -38,8 +39,8 @@ def run_demo(out: Path | str, *, weights: WeightFiles | None = None, device: str
         write_table(stage / "events.csv", ["file", "start", "end", "label"], events)
         videos = folder_manifest(footage, labels=stage / "events.csv", only_listed=True, test=0.25)
         write_bytes(stage / "manifest.csv", format_manifest(videos, footage))
-    extract_features(videos, out / "store", targets, Execution(device)).report()
+    extract_features(videos, out / "store", targets, ExtractOptions(device)).report()
     run = train_model(videos, out / "store", ["clip"], out / "run", device=device)
     evaluation = Evaluator(videos).run(run, out / "store", device=device)
-    print_metrics(evaluation.metrics)
-    return evaluation.save(out / "evaluation")
+    print_metrics(save_evaluation(out / "evaluation", evaluation))
+    return out / "evaluation" / "report.html"

@@ -12,29 +12,18 @@ from typing import Self
 from ..core.device import Compute
 from ..core.errors import VadError, refuse_any
 from ..core.outputs import PAGE_MARK, Output, table_mark
-from ..core.progress import counted, log, print_table, printable
-from ..core.survey import Survey, find_videos
-from ..core.tables import write_table
+from ..core.progress import counted, log, print_table, printable, progress_bar
 from ..data_manifests import Video
+from ..data_manifests.survey import Survey, find_videos
+from ..data_manifests.tables import write_table
 from ..data_manifests.values import checked_fps
-from ..evaluate import (
-    Event,
-    EventRule,
-    ModelScorer,
-    PromptScorer,
-    Scores,
-    calibrate,
-    find_events,
-    read_scores,
-    refuse_leaks,
-    score_videos,
-    write_scores,
-)
-from ..evaluate.events import check_rate
-from ..evaluate.reports.detection import CLIPS_FOLDER, write_detection_report
-from ..evaluate.reports.page import time_of
-from ..evaluate.scores import COLUMNS
-from ..extract import Execution, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
+from ..detect import Event, EventRule, EventTracker, ModelScorer, PromptScorer, Scores, calibrate
+from ..detect.thresholds import check_rate
+from ..evaluate import prompt_scorer, read_scores, refuse_leaks, score_pieces, score_videos, write_scores
+from ..evaluate.score_files import COLUMNS
+from ..extract import ExtractOptions, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
+from ..reports.detection import CLIPS_FOLDER, write_detection_report
+from ..reports.page import time_of
 from ..runs import Run, RunFolder
 from ..store import Streams, Summary
 
@@ -95,11 +84,11 @@ class Detection:
 class Detector:
     """Make one with `load` or `untrained`. Its networks stay loaded between calls."""
 
-    def __init__(self, scorer: ModelScorer | PromptScorer, targets: Sequence[Target], execution: Execution) -> None:
+    def __init__(self, scorer: ModelScorer | PromptScorer, targets: Sequence[Target], options: ExtractOptions) -> None:
         self.rule = EventRule()
         self.fps: float | None = None
         """The rate of videos whose timestamps are absent or implausible."""
-        self._scorer, self._execution = scorer, execution
+        self._scorer, self._options = scorer, options
         self._run = scorer.run if isinstance(scorer, ModelScorer) else None
         # Named by recipe, so that one cache serves any number of models.
         self._streams = [
@@ -110,21 +99,23 @@ class Detector:
         )
 
     @classmethod
-    def load(cls, run: Path | str, *, weights: WeightFiles | None = None, execution: Execution | None = None) -> Self:
+    def load(
+        cls, run: Path | str, *, weights: WeightFiles | None = None, options: ExtractOptions | None = None
+    ) -> Self:
         """A trained run. Videos are extracted with its own recipes."""
-        loaded, execution = Run.load(run), execution or Execution()
+        loaded, options = Run.load(run), options or ExtractOptions()
         if not loaded.record:
             raise VadError(f"{run} is a published checkpoint, whose features cannot be made here. Use vad-eval.")
         targets = [target_for("", recipe, weights) for recipe in loaded.record.recipes]
-        return cls(ModelScorer(loaded, Compute.choose(execution.device).device), targets, execution)
+        return cls(ModelScorer(loaded, Compute.choose(options.device).device), targets, options)
 
     @classmethod
     def untrained(
-        cls, prompts: Sequence[str] = (), *, weights: WeightFiles | None = None, execution: Execution | None = None
+        cls, prompts: Sequence[str] = (), *, weights: WeightFiles | None = None, options: ExtractOptions | None = None
     ) -> Self:
         """CLIP's text side, on the built-in descriptions of anomalies and on `prompts`."""
         targets = plan_targets(["clip"], crops=1, weights=weights)
-        return cls(PromptScorer(prompts, (weights or {}).get("clip")), targets, execution or Execution())
+        return cls(prompt_scorer(targets[0], prompts), targets, options or ExtractOptions())
 
     def calibrate(
         self, false_alarms_per_hour: float, normal: Path | str | None = None, *, cache: Path | None = None
@@ -155,15 +146,19 @@ class Detector:
 
         Features are kept in `cache` if one is given, so that a second look at a video costs almost nothing.
         """
-        with self._features(paths, cache) as (streams, videos, summary):
-            scores = score_videos(self._scorer, streams, videos)
-            events = [event for name, own in scores.items() for event in find_events(name, own, self.rule)]
-            if isinstance(self._scorer, PromptScorer):
-                for index, event in enumerate(events):
-                    rows = scores[event.video].timeline.starts.searchsorted([event.start_seconds, event.end_seconds])
-                    events[index] = replace(
-                        event, guess=f"possibly {self._scorer.describe(streams, event.video, *rows)}"
-                    )
+        scores, events = {}, []
+        with (
+            self._features(paths, cache) as (streams, videos, summary),
+            progress_bar("Scoring", len(videos), "videos") as progress,
+        ):
+            for name in (video.video_id for video in videos):
+                tracker, pieces = EventTracker(name, self.rule, getattr(self._scorer, "guess", None)), []
+                for piece in score_pieces(self._scorer, streams, name):
+                    events += tracker.push(piece)
+                    pieces.append(replace(piece, readings=None))
+                events += tracker.finish()
+                scores[name] = Scores.join(pieces)
+                progress.update()
         scorer = f"{self._run.name} ({self._run.selection})" if self._run else "untrained prompts"
         return Detection(
             sorted(events, key=lambda event: -event.peak_score), scores, summary, self.rule, scorer, self.fps
@@ -171,7 +166,7 @@ class Detector:
 
     @cached_property
     def _extractor(self) -> Extractor:
-        return Extractor(self._targets, self._execution)
+        return Extractor(self._targets, self._options)
 
     @contextmanager
     def _features(
@@ -183,7 +178,7 @@ class Detector:
         videos = [Video(path, str(path), fps=checked_fps(self.fps)) for path in survey.videos]
         with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
             summary = extract_features(
-                videos, store, self._targets, self._execution, replace=True, extractor=self._extractor
+                videos, store, self._targets, self._options, replace=True, extractor=self._extractor
             )
             summary.failed |= {video.video_id: "no such file" for video in videos if not video.path.exists()}
             summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}

@@ -9,9 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...core.checkpoints import State, load_strictly
+from ...core.errors import VadError
+from ...models.checkpoints import State, load_strictly
 from ..crops import ReadsPatches
-from .registry import Backbone
+from .backbone import Backbone
 
 # The plain variant loads the same weights, but gives features at a cosine of 0.94 from the right ones.
 ARCHITECTURE = "ViT-B-16-quickgelu"
@@ -62,15 +63,13 @@ def build(_: Backbone, state: State | None) -> nn.Module:
     return ImageTower(load_clip(state).visual)
 
 
-def is_too_long(text: str) -> bool:
-    """The tokenizer cuts a text to fit without saying so."""
-    return bool(open_clip.tokenize([text], context_length=MOST_TOKENS + 1)[0, -1])
-
-
 @torch.inference_mode()
 def embed_texts(texts: Sequence[str], state: State | None) -> Tensor:
     """(texts, 512), of unit length, in the space of the image features."""
-    clip, tokens = load_clip(state), open_clip.tokenize(list(texts))
+    tokens = open_clip.tokenize(list(texts), context_length=MOST_TOKENS + 1)  # It would cut a text without saying so.
+    if cut := tokens[:, -1].nonzero().tolist():
+        raise VadError(f"CLIP reads {MOST_TOKENS} tokens, or about 50 words. Shorten {texts[cut[0][0]]!r:.80}.")
+    clip = load_clip(state)
     # Attention is causal, so the padding after the longest text changes nothing and can go.
     length = int(tokens.argmax(dim=1).max()) + 1
     clip.positional_embedding = nn.Parameter(clip.positional_embedding[:length])

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 import torchvision
 from torch import Tensor, nn
 
-from ...core.checkpoints import State, load_strictly, rename
-from .registry import Backbone
+from ...models.checkpoints import State, load_strictly, rename
+from .backbone import Backbone
 
 WIDTH = 256
 HEADS = 8

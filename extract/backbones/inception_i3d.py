@@ -5,9 +5,9 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
-from ...core.checkpoints import State, load_strictly, rename
+from ...models.checkpoints import State, load_strictly, rename
 from ..crops import Reach, SharesCrops
-from .registry import Backbone
+from .backbone import Backbone
 
 # From the key names of both ports, hassony2's and piergiaj's.
 PUBLISHED_NAMES = {

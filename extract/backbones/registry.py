@@ -1,36 +1,9 @@
 """Every backbone's preprocessing and weights. It does not import torch, so a finished job is skipped quickly."""
 
-from dataclasses import dataclass
-
 from ...core.download import HubFile, WebFile
 from ...core.errors import look_up
 from ...core.timeline import SNIPPET_FRAMES
-
-Colour = tuple[float, ...]
-
-TIMM = "timm/"
-
-
-@dataclass(frozen=True)
-class Backbone:
-    name: str
-    build: str
-    """`module:function`. It takes this record and a checkpoint's tensors, or None for a network to fill."""
-    width: int
-    weights: WebFile | HubFile | None
-    """None for a network without weights."""
-    gflop: float = 0.0
-    """The cost of one crop at `size`, for estimates of time; 0 if unknown."""
-    size: int = 224
-    resizable: bool = False
-    mean: Colour = (0.485, 0.456, 0.406)
-    std: Colour = (0.229, 0.224, 0.225)
-    places: tuple[int, ...] | None = None
-    """The frames that a video network reads together, as (batch, 3, time, size, size).
-
-    None for an image network, which takes (batch, 3, size, size).
-    """
-
+from .backbone import TIMM, Backbone
 
 BACKBONES = {
     backbone.name: backbone

@@ -5,8 +5,8 @@ from typing import Any
 
 from torch import nn
 
-from ...core.checkpoints import State, load_strictly
-from .registry import Backbone
+from ...models.checkpoints import State, load_strictly
+from .backbone import Backbone
 
 with warnings.catch_warnings(action="ignore", category=FutureWarning):  # It scripts a function that we never call.
     from pytorchvideo.models.hub import i3d_r50

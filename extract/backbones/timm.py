@@ -7,11 +7,11 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from ...core.checkpoints import State
 from ...core.download import HubFile
 from ...core.errors import VadError
+from ...models.checkpoints import State
 from ..crops import ReadsPatches
-from .registry import TIMM, Backbone
+from .backbone import TIMM, Backbone
 
 
 class PatchModel(ReadsPatches):

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import VadError
 from ...core.identity import sha256
-from .registry import Backbone, find_backbone
+from .backbone import Backbone
+from .registry import find_backbone
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from ...core.checkpoints import State
+    from ...models.checkpoints import State
 
 STAND_IN = "stand-in"
 """Given as the weights, it asks for seeded random ones. They serve tests and timing, and mean nothing."""
@@ -35,12 +36,12 @@ def resolve_weights(backbone: Backbone, file: Path | str | None = None) -> Weigh
         return Weights(Path(file).absolute(), sha256(Path(file)))
     if not backbone.weights:
         return Weights(None, "none")
-    path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE", _read)
+    path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE", read_weights)
     return Weights(path, backbone.weights.sha256 or sha256(path))
 
 
-def _read(path: Path) -> "State":
-    from ...core.checkpoints import read_checkpoint
+def read_weights(path: Path) -> "State":
+    from ...models.checkpoints import read_checkpoint
 
     return read_checkpoint(path)
 
@@ -54,7 +55,7 @@ def create_backbone(name: str, weights: Path | str | None = None) -> "nn.Module"
 def build_network(backbone: Backbone, weights: Weights) -> "nn.Module":
     import torch
 
-    state = _read(weights.path) if weights.path else None
+    state = read_weights(weights.path) if weights.path else None
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         try:

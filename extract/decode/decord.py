@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import av
 
-from ...core.containers import open_video, video_tracks
 from ...core.errors import VideoError
-from ...core.media import source_files
+from ...data_manifests.containers import open_video, video_tracks
+from ...data_manifests.media import source_files
 from .clock import LEAST_STEP_SECONDS
 from .frames import Decoder, Frame
 from .pyav import LEAST_LEAD_SECONDS

@@ -6,9 +6,9 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
-from ...core.containers import check_frame_size
 from ...core.errors import VideoError
-from ...core.media import source_files
+from ...data_manifests.containers import check_frame_size
+from ...data_manifests.media import source_files
 from .frames import Decoder, Frame
 
 

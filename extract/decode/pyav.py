@@ -7,10 +7,18 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from ...core.containers import BARE_STREAMS, MOST_PIXELS, complaints, declared_fps, open_video, pixels_of, video_tracks
 from ...core.errors import VideoError
 from ...core.progress import counted
 from ...core.timeline import is_gap
+from ...data_manifests.containers import (
+    BARE_STREAMS,
+    MOST_PIXELS,
+    complaints,
+    declared_fps,
+    open_video,
+    pixels_of,
+    video_tracks,
+)
 from .clock import SPLICE_SECONDS, Clock
 from .frames import Decoder, Frame
 

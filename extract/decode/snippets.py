@@ -1,7 +1,7 @@
 """Frames into snippets, and a snippet into the pictures that a backbone reads."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import av
@@ -10,67 +10,48 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from ...core.errors import VideoError
-from ...core.timeline import SNIPPET_FRAMES, Timeline, is_gap
-from .frames import Frame
+from ...core.timeline import SNIPPET_FRAMES, Span, is_gap
+from .frames import Decoder, Frame
 
 STAMP_ROUNDING = 0.001
 """Seconds. Containers round timestamps, and a frame that belongs on a window's edge must not fall short."""
 
 
-class Snipper:
-    """Cuts frames into snippets as they come, holding one snippet at most."""
+def cut_snippets(decoder: Decoder, rate: float | None) -> Iterator[tuple[list[Frame], Span]]:
+    """Each snippet's 16 frames: for each place, the nearest frame in the snippet's window of time.
 
-    def __init__(self, rate: float | None) -> None:
-        """`rate` is in frames a second; None takes 16 consecutive frames."""
-        self._rate = rate
-        self._frames: list[int] = []
-        self._seconds: list[float] = []
-        self._early_ends: dict[int, float] = {}
-        self._last: Frame | None = None
+    `rate` is in frames a second; None takes 16 consecutive frames.
+    """
 
-    def cut(self, frames: Iterable[Frame]) -> Iterator[list[Frame]]:
-        """Each snippet's 16 frames: for each place, the nearest frame in the snippet's window of time."""
-        window, chosen = -1, list[Frame]()
-        for frame in frames:
-            position, last = self._position(frame), self._last
-            gap = last and is_gap(frame.seconds - last.seconds, max(last.duration, last.step))
-            if (next_window := int(position // SNIPPET_FRAMES)) > window or gap:
-                if last:
-                    yield chosen + [last] * (SNIPPET_FRAMES - len(chosen))
-                if last and gap:
-                    self._early_ends[len(self._seconds) - 1] = _end_of(last, self._seconds[-1])
-                window, chosen = next_window, []
-                self._open(window, frame, None if gap else last)
-            elif last:
-                halfway = (self._position(last) + position) / 2 - window * SNIPPET_FRAMES
-                chosen += [last] * (int(halfway) + 1 - len(chosen))
-            self._last = frame
-        if self._last:
-            yield chosen + [self._last] * (SNIPPET_FRAMES - len(chosen))
-
-    def timeline(self, lost_at_end: int = 0) -> Timeline:
-        if not (last := self._last):
-            raise VideoError("no frame of it can be decoded")
-        frames = [0, *self._frames[1:], last.number + 1 + lost_at_end]
-        ends = np.array([*self._seconds[1:], _end_of(last, self._seconds[-1]) + last.duration * lost_at_end])
-        ends[list(self._early_ends)] = list(self._early_ends.values())
-        return Timeline(np.array(frames), np.array(self._seconds, np.float64), ends)
-
-    def _position(self, frame: Frame) -> float:
+    def position(frame: Frame) -> float:
         """In places, of which a snippet has 16."""
-        return (frame.seconds + STAMP_ROUNDING) * self._rate if self._rate else frame.number
+        return (frame.seconds + STAMP_ROUNDING) * rate if rate else frame.number
 
-    def _open(self, window: int, frame: Frame, last: Frame | None) -> None:
-        """Start a row. With no `last` frame just before, it starts only where its pictures do."""
-        first_place = window * SNIPPET_FRAMES
-        number, seconds = frame.number, frame.seconds
-        if last and (steps := frame.number - last.number) > 1:
-            # Lost frames lie evenly between their neighbours, and some of them in this window.
-            position = self._position(frame)
-            inside = int((position - first_place) * steps / (position - self._position(last)))
-            number, seconds = number - inside, seconds - inside * (seconds - last.seconds) / steps
-        self._frames.append(number)
-        self._seconds.append(first_place / self._rate if self._rate and last else seconds)
+    frames = iter(decoder)
+    if not (last := next(frames, None)):
+        raise VideoError("no frame of it can be decoded")
+    window, chosen, first, start = position(last) // SNIPPET_FRAMES, list[Frame](), 0, last.seconds
+    for frame in frames:
+        gap = is_gap(frame.seconds - last.seconds, max(last.duration, last.step))
+        if position(frame) // SNIPPET_FRAMES > window or gap:
+            window, number, seconds = position(frame) // SNIPPET_FRAMES, frame.number, frame.seconds
+            if not gap and (steps := frame.number - last.number) > 1:
+                # Lost frames lie evenly between their neighbours, and some of them in the new window.
+                inside = int((position(frame) - window * SNIPPET_FRAMES) * steps / (position(frame) - position(last)))
+                number, seconds = number - inside, seconds - inside * (seconds - last.seconds) / steps
+            seconds = window * SNIPPET_FRAMES / rate if rate and not gap else seconds
+            yield _filled(chosen, last), Span(first, number, start, _end_of(last, start) if gap else seconds)
+            chosen, first, start = [], number, seconds
+        else:
+            halfway = (position(last) + position(frame)) / 2 - window * SNIPPET_FRAMES
+            chosen += [last] * (int(halfway) + 1 - len(chosen))
+        last = frame
+    lost = decoder.lost_at_end
+    yield _filled(chosen, last), Span(first, last.number + 1 + lost, start, _end_of(last, start) + lost * last.duration)
+
+
+def _filled(chosen: list[Frame], last: Frame) -> list[Frame]:
+    return chosen + [last] * (SNIPPET_FRAMES - len(chosen))
 
 
 def _end_of(frame: Frame, row_start: float) -> float:

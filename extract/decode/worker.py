@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ...core.errors import VideoError
 from ...core.progress import clock, counted
-from ...core.timeline import SNIPPET_FRAMES, Timeline
+from ...core.timeline import SNIPPET_FRAMES, Span
 from .frames import Decoder
-from .snippets import Renderer, Snipper, View
+from .snippets import Renderer, View, cut_snippets
 
 DECODERS = {"pyav": "pyav:PyAvDecoder", "decord": "decord:DecordDecoder"}
 
@@ -35,13 +35,13 @@ class Request:
 class Snippet:
     pictures: list[NDArray[np.uint8]]
     """One array for each view."""
+    span: Span
     expected: int
     """How many snippets the video's header promises, or 0."""
 
 
 @dataclass(frozen=True)
 class Finished:
-    timeline: Timeline
     damage: str | None
     remark: str | None
     assumed_fps: float | None
@@ -60,18 +60,19 @@ def decode(request: Request) -> Iterator[Message]:
     """A video's snippets, then `Finished`; or at any point an error."""
     try:
         decoder = create_decoder(request.path, request.fps, request.decoder, request.threads)
-        snipper, renderers = Snipper(request.rate), [Renderer(view) for view in request.views]
-        for snippet in snipper.cut(decoder):
+        renderers, gaps, end = [Renderer(view) for view in request.views], [], math.inf
+        for snippet, span in cut_snippets(decoder, request.rate):
             places = decoder.expected_seconds * request.rate if request.rate else decoder.expected_frames
-            yield Snippet([renderer.render(snippet) for renderer in renderers], math.ceil(places / SNIPPET_FRAMES))
-        timeline = snipper.timeline(decoder.lost_at_end)
-        if gaps := [rows.stop for rows in timeline.stretches[:-1]]:
-            decoder.remarks.append(
-                f"it has no pictures for {clock(timeline.duration - timeline.starts[0] - timeline.footage)}, "
-                f"in {counted(len(gaps), 'gap')}, the first from {timeline.ends[gaps[0] - 1]:.1f} s"
+            yield Snippet(
+                [renderer.render(snippet) for renderer in renderers], span, math.ceil(places / SNIPPET_FRAMES)
             )
+            gaps += [(end, span.start - end)] * (span.start > end)
+            end = span.end
+        if gaps:
+            total, count = clock(sum(length for _, length in gaps)), counted(len(gaps), "gap")
+            decoder.remarks.append(f"it has no pictures for {total}, in {count}, the first from {gaps[0][0]:.1f} s")
         damage, remark = ("; ".join(each) or None for each in (decoder.damage, decoder.remarks))
-        yield Finished(timeline, damage, remark, decoder.assumed_fps)
+        yield Finished(damage, remark, decoder.assumed_fps)
     except Exception as error:  # Whatever a strange file provokes, it costs that file alone.
         yield error if isinstance(error, VideoError) else VideoError(f"decoding failed: {error!r}")
 

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from vad.core.checkpoints import read_checkpoint
 from vad.core.device import Compute
 from vad.core.errors import VadError
 from vad.core.files import DRAFT_PREFIX, Draft, atomic_write, locked, prepare_folder
+from vad.models.checkpoints import read_checkpoint
 
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):

@@ -9,7 +9,8 @@ from sklearn import metrics as sk
 from vad.core.timeline import Timeline
 from vad.data_manifests import Video
 from vad.data_manifests.values import join_overlaps
-from vad.evaluate import EventRule, Scores, find_events, metrics
+from vad.detect import EventRule, Scores, find_events
+from vad.evaluate import metrics
 from vad.evaluate.metrics import Result, compute_metrics
 from vad.evaluate.truth import frame_truth
 

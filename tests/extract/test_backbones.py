@@ -12,7 +12,6 @@ import torch.nn.functional as F
 from pytorchvideo.models.hub import i3d_r50
 from torchvision.transforms.functional import five_crop
 
-from vad.core.checkpoints import read_checkpoint
 from vad.core.errors import VadError
 from vad.extract import BACKBONES, STAND_IN, create_backbone, plan_targets
 from vad.extract.backbones.clip import ARCHITECTURE, embed_texts
@@ -21,6 +20,7 @@ from vad.extract.crops import CropNetwork
 from vad.extract.decode.snippets import View
 from vad.extract.decode.worker import Request, decode
 from vad.extract.geometry import view_of, window
+from vad.models.checkpoints import read_checkpoint
 from vad.store.recipe import CROP_SETS
 
 pytestmark = pytest.mark.usefixtures("no_gradients")

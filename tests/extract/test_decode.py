@@ -2,6 +2,7 @@ import csv
 import socket
 import struct
 import subprocess
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 from tests.support.videos import colour_error, number_of, numbered, write_numbered, write_video
 from vad.core.errors import VideoError
+from vad.core.timeline import Timeline
 from vad.extract.decode.snippets import Renderer, View
 from vad.extract.decode.worker import Finished, Request, create_decoder, decode
 
@@ -72,7 +74,8 @@ def read(path, decoder="pyav", threads=1, fps=None):
 def snippets_of(path, rate=30, fps=None):
     *snippets, end = decode(Request(path, fps, rate, (EVERY_PLACE,)))
     assert isinstance(end, Finished), end
-    return [[number_of(picture) for picture in snippet.pictures[0]] for snippet in snippets], end
+    timed = SimpleNamespace(**vars(end), timeline=Timeline.of_spans([snippet.span for snippet in snippets]))
+    return [[number_of(picture) for picture in snippet.pictures[0]] for snippet in snippets], timed
 
 
 @pytest.mark.parametrize("decoder", ["pyav", "decord"])

@@ -13,8 +13,9 @@ from tests.support import trivial
 from tests.support.commands import run, start
 from tests.support.features import assert_same_files
 from tests.support.videos import write_numbered, write_scene
+from vad.core.errors import VideoError
 from vad.data_manifests import Video
-from vad.extract import extract_features, extractor, plan_targets
+from vad.extract import extract_features, extract_rows, extractor, plan_targets
 from vad.extract.decode import pool
 from vad.extract.decode.snippets import View
 from vad.store import FeatureSet
@@ -90,6 +91,30 @@ def test_a_rerun_redoes_only_what_is_lost_and_replaces_only_by_flag(footage):
     np.testing.assert_array_equal(features.features("0.mp4"), features.features("4.mp4"))
 
 
+def test_rows_come_with_their_times_and_are_what_the_store_gets(footage):
+    extract(footage, "--backbone", "trivial-video")
+    rows = list(extract_rows(footage / "1.mp4", plan_targets(["trivial", "trivial-video"])))
+    assert [row.span for row in rows] == [
+        pytest.approx((n, min(n + 16, 120), n / 30, min(n + 16, 120) / 30)) for n in range(0, 120, 16)
+    ]
+    for name in ("trivial", "trivial-video"):
+        stored = FeatureSet(footage / "store", name).features("1.mp4")
+        np.testing.assert_allclose([row.features[name] for row in rows], stored, atol=2e-3)
+    with pytest.raises(VideoError, match="not a readable video"):
+        next(extract_rows(footage / "m.csv", plan_targets(["trivial"])))
+
+
+def test_features_of_the_same_content_and_recipe_are_reused_under_any_name(footage, monkeypatch):
+    extract(footage)
+    (footage / "0.mp4").rename(footage / "moved.mp4")
+    (footage / "m.csv").write_text("path\nmoved.mp4\n1.mp4")
+    assert "2 videos stored" in extract(footage, "--name", "other", "--crops", 5)
+    monkeypatch.setattr(extractor.Extractor, "run", lambda *_: pytest.fail("features were extracted again"))
+    assert "2 there already" in extract(footage, "--name", "same")
+    ours, theirs = (FeatureSet(footage / "store", name) for name in ("same", "trivial"))
+    np.testing.assert_array_equal(ours.features("moved.mp4"), theirs.features("0.mp4"))
+
+
 def test_two_weight_files_under_one_name_are_two_recipes(footage):
     for name in "ab":
         torch.save(trivial.Weighted().state_dict(), footage / f"{name}.pth")
@@ -140,7 +165,7 @@ def test_a_decoder_that_hangs_or_crashes_costs_one_video(tmp_path, monkeypatch, 
     patience, plain_close = pool.SILENT_SECONDS, pool._Worker.close
     monkeypatch.setattr(pool._Worker, "close", close)
     monkeypatch.setattr(trivial.Colours, "forward", strike)
-    summary = extract_features(videos, tmp_path, plan_targets(["trivial-video"]), extractor.Execution(workers=1))
+    summary = extract_features(videos, tmp_path, plan_targets(["trivial-video"]), extractor.ExtractOptions(workers=1))
     assert summary.stored == {"1"} and cause in summary.failed["0"]
     assert not list(tmp_path.rglob("*draft*"))
 
@@ -181,5 +206,5 @@ def test_ray_retries_the_video_of_a_worker_that_is_killed(footage, installed, mo
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
     extract(footage, store="local", backbone="mortal")
     flag.touch()
-    assert "A worker died" in extract(footage, "--ray", backbone="mortal") and not flag.exists()
+    assert "5 videos stored" in extract(footage, "--ray", backbone="mortal") and not flag.exists()
     assert_same_files(footage / "store", footage / "local")

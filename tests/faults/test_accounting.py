@@ -15,8 +15,8 @@ from tests.support.commands import run
 from tests.support.downloads import ucf_crime
 from tests.support.findings import events_of, rows_of
 from tests.support.videos import scene, write_scene
-from vad.core.survey import find_videos
 from vad.data_manifests import read_manifest
+from vad.data_manifests.survey import find_videos
 from vad.store import FeatureSet
 from vad.workflows import detect as detection
 

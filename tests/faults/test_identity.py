@@ -13,8 +13,8 @@ from tests.support.features import made_up
 from tests.support.findings import events_of
 from tests.support.videos import write_scene
 from vad.core import identity
-from vad.core.media import video_fingerprint
 from vad.data_manifests import write_manifest
+from vad.data_manifests.media import video_fingerprint
 from vad.store import FeatureSet
 
 

@@ -24,7 +24,7 @@ from vad.extract import plan_targets
 from vad.extract.backbones.registry import find_backbone
 from vad.extract.decode import pool
 from vad.extract.decode.snippets import View
-from vad.extract.engines.engine import Engine
+from vad.extract.network import Network
 from vad.runs import Run
 from vad.train import loop
 
@@ -98,8 +98,8 @@ def test_the_batch_halves_when_apple_s_gpu_runs_out_of_memory(monkeypatch):
         return forward(self, pictures)
 
     monkeypatch.setattr(trivial.Colours, "forward", small_device)
-    engine = Engine(plan_targets(["trivial"], crops=1)[0], Compute.choose("cpu", "float32"), batch=4)
-    assert len(engine.submit([np.zeros((1, 56, 56, 3), np.uint8)] * 4, 0)()) == 4 and engine.runner.batch == 2
+    network = Network(plan_targets(["trivial"], crops=1)[0], Compute.choose("cpu", "float32"), batch=4)
+    assert len(network.submit([np.zeros((1, 56, 56, 3), np.uint8)] * 4, 0)()) == 4 and network.backend.batch == 2
 
 
 def test_timm_s_models_are_fetched_from_where_timm_says():

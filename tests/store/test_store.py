@@ -83,7 +83,7 @@ def test_crops_pair_by_name_and_one_view_pairs_with_all(tmp_path):
     put(new_set(tmp_path, "one"), "a", codes[:, 9:])
     streams = Streams(tmp_path, ["ten", "backwards", "one"])
     assert streams.crops == 10
-    assert streams.read("a", 2).tolist() == [[2] * 6 + [9] * 3] * 4
+    assert streams.read("a")[:, 2].tolist() == [[2] * 6 + [9] * 3] * 4
     new_set(tmp_path, "unnamed", ("crop-0", "crop-1"))
     with pytest.raises(VadError, match="--crop-order"):
         Streams(tmp_path, ["ten", "unnamed"])

@@ -1,12 +1,18 @@
 """Fills the current folder as a user of format 1 would. It runs on that release's own code, not on ours."""
 
+import pkgutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
 
+from tests.support import commands
 from tests.support.commands import run
 from tests.support.downloads import ucf_crime
 from tests.support.videos import write_scene
+
+PROJECT = tomllib.loads(Path(commands.__file__).parents[2].joinpath("pyproject.toml").read_text())["project"]
+commands.app_of = lambda command: pkgutil.resolve_name(PROJECT["scripts"][command])
 
 for number in range(12):
     event = (1 + number % 3, 3.5 + number % 3) if number % 2 else None

@@ -39,7 +39,7 @@ class Weighted(Colours):
 
 
 def build(backbone, state):
-    from vad.core.checkpoints import load_strictly
+    from vad.models.checkpoints import load_strictly
 
     network = {"mortal": Mortal, "weighted": Weighted}.get(backbone.name, Colours)()
     if state:

@@ -13,6 +13,7 @@ from tests.support.features import ROWS, made_up, put
 from vad.core.errors import VadError
 from vad.evaluate import Evaluator
 from vad.models import MODELS
+from vad.reports import save_evaluation
 from vad.runs import Run, resolve_settings
 from vad.store import FeatureSet, Streams
 from vad.train import train_model
@@ -186,7 +187,8 @@ def test_selection_keeps_the_best_look_and_says_so(tmp_path, split):
     looks = [row[f"held_out.{split}"] for row in selected.log if f"held_out.{split}" in row]
     evaluation = Evaluator(videos, split=split).run(Run.load(tmp_path / "run"), tmp_path / "store")
     assert len(looks) == 6 and evaluation.metrics["auc"] == max(looks)
-    assert ("SELECTED ON THE TEST" in evaluation.save(tmp_path / "out").read_text()) == (split == "test")
+    save_evaluation(tmp_path / "out", evaluation)
+    assert ("SELECTED ON THE TEST" in (tmp_path / "out/report.html").read_text()) == (split == "test")
     train(tmp_path, videos, "plain", ["noise"], model="rtfm", training={"steps": 12})
     assert weights(tmp_path / "run/last") == weights(tmp_path / "plain")
 
@@ -218,7 +220,7 @@ def test_a_teacher_may_be_a_run_or_its_scores_but_must_not_have_seen_held_out_vi
     videos, options = (made_up(tmp_path), {"model": "vadhoi", "settings": SMALL_VADHOI, "training": {"steps": 1}})
     teacher = train(tmp_path, videos, "teacher", model="rtfm")
     unknowing = replace(teacher, record=teacher.record.model_copy(update={"videos": {}}))
-    Evaluator(videos, split="train").run(unknowing, tmp_path / "store").save(tmp_path / "scores")
+    save_evaluation(tmp_path / "scores", Evaluator(videos, split="train").run(unknowing, tmp_path / "store"))
     train(tmp_path, videos, "a", ["signal", "noise"], teacher=tmp_path / "teacher", **options)
     train(tmp_path, videos, "b", ["signal", "noise"], teacher=tmp_path / "scores/scores.csv", **options)
     assert (tmp_path / "a/pseudo_labels.csv").read_text() == (tmp_path / "b/pseudo_labels.csv").read_text()

@@ -146,7 +146,6 @@ def test_a_dry_run_prints_the_papers_plan_and_writes_nothing(tmp_path):
         "Extract hotr: 8 videos",
         "dtcl_i3d, seed 2: 3,000 steps",
         "vadhoi_i3d-r50+hotr",
-        "contrast_clip+hotr_teacher",
         "In all",
     ):
         assert stage in output

@@ -9,7 +9,10 @@ import pytest
 from tests.support.commands import run
 from tests.support.videos import write_scene
 from vad.data_manifests import read_manifest
+from vad.detect import EventRule
+from vad.detect.events import smooth
 from vad.evaluate import Evaluator, read_scores
+from vad.extract import Extractor
 from vad.runs import Run
 from vad.workflows import Detector
 
@@ -58,13 +61,24 @@ def test_calibration_on_the_run_s_own_footage_or_on_more(cameras, tmp_path):
     assert "Too little normal footage" in detect(cameras, tmp_path, video, "--false-alarms-per-hour", 1, status=2)
     kept = read_scores(cameras / "run/calibration.csv")
     assert set(kept) == {v.video_id for v in read_manifest(cameras / "m.csv") if v.split == "val" and not v.label}
-    assert Detector.load(cameras / "run").calibrate(1000) <= max(each.values.max() for each in kept.values())
+    rule = EventRule(threshold=Detector.load(cameras / "run").calibrate(1000))
+    flagged = np.concatenate([smooth(each, rule.smoothing) > rule.threshold for each in kept.values()])
+    assert 0 < flagged.mean() <= 0.1  # So generous a rate flags all that it may, and no more.
     write_scene(tmp_path / "normal/1.mp4", 50, seconds=40)
     flags = "--false-alarms-per-hour", 100, "--calibrate"
     assert detect(cameras, tmp_path / "out", video, *flags, tmp_path / "normal")
     assert "both learnt from and held out" in detect(
         cameras, tmp_path, video, *flags, cameras / "footage/Normal", status=2
     )
+
+
+def test_after_detection_the_same_footage_is_trained_on_with_no_network(cameras, tmp_path, monkeypatch):
+    detect(cameras, tmp_path / "found", cameras / "footage")
+    monkeypatch.setattr(Extractor, "run", lambda *_: pytest.fail("features were extracted again"))
+    common = cameras / "m.csv", "--store", tmp_path / "found/features"
+    assert "24 there already" in run("vad-extract", *common, "--backbone", "trivial")
+    run("vad-train", *common, "--features", "trivial", "--out", tmp_path / "run")
+    assert (tmp_path / "run/weights.safetensors").read_bytes() == (cameras / "run/weights.safetensors").read_bytes()
 
 
 def test_the_documented_example(cameras, tmp_path, monkeypatch, request, capsys):

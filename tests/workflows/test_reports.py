@@ -9,6 +9,7 @@ from tests.support.commands import run
 from tests.support.features import made_up
 from tests.support.videos import write_scene
 from vad.evaluate import Evaluator
+from vad.reports import save_evaluation
 from vad.train import train_model
 
 HOSTILE = "=<script>alert(1)<\\script><img src=x onerror=alert(1)> #?%"
@@ -64,7 +65,8 @@ def test_the_evaluation_report_has_every_chart(tmp_path, page):
     trained = train_model(
         videos, tmp_path / "store", ["signal"], tmp_path / "run", model="dtcl", config={"training": {"steps": 2}}
     )
-    page.goto(Evaluator(videos).run(trained, tmp_path / "store").save(tmp_path / "out").as_uri())
+    save_evaluation(tmp_path / "out", Evaluator(videos).run(trained, tmp_path / "store"))
+    page.goto((tmp_path / "out/report.html").as_uri())
     captions = [caption.split()[0] for caption in page.locator(".charts figcaption").all_inner_texts()]
     assert captions == ["ROC", "Precision", "t-SNE", "Training", "Distance"]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")

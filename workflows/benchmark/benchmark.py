@@ -2,22 +2,23 @@
 
 import os
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from ...core.cluster import ATTEMPTS, ray_session
 from ...core.device import Compute
-from ...core.errors import VadError, look_up
+from ...core.errors import VadError, look_up, refuse_any
 from ...core.files import write_bytes, write_json
 from ...core.outputs import PAGE_MARK, Output, table_mark
-from ...core.progress import log, progress_bar
+from ...core.progress import log
 from ...core.versions import versions
 from ...data_manifests import Video, benchmark_manifest
 from ...data_manifests.official import shortfall
 from ...data_manifests.writing import format_manifest
-from ...extract import STAND_IN, Execution, WeightFiles
+from ...extract import STAND_IN, ExtractOptions, WeightFiles
+from ...extract.cluster import map_on_ray, ray_session
+from ...runs import RunFolder
 from ...store import Recipe, Streams, Summary
 from ...train.training import TEACHER_MODEL
 from .estimate import print_estimate
@@ -27,8 +28,6 @@ from .papers import DATASETS
 from .plan import Experiment
 from .table import Row, write_results
 from .trial import Trial
-
-T = TypeVar("T")
 
 RECORDED_PACKAGES = ("vad-pipeline", "torch", "torchvision", "open_clip_torch", "timm", "openvino", "av", "numpy")
 TABLE = Output(
@@ -53,42 +52,40 @@ def run_benchmark(
     frames: Path | str | None = None,
     crops: int | None = None,
     weights: WeightFiles | None = None,
-    execution: Execution | None = None,
+    options: ExtractOptions | None = None,
     ray: str | None = None,
     dry_run: bool = False,
 ) -> Summary:
-    """Manifest, features, teachers, models, table. Returns what extraction did."""
-    out, execution, weights = Path(out).absolute(), execution or Execution(), weights or {}
+    """Manifest, features, models, table. Returns what extraction did."""
+    out, options, weights = Path(out).absolute(), options or ExtractOptions(), weights or {}
     store, crops = Path(store or out / "store").absolute(), crops or look_up("data set", dataset, DATASETS).crops
     videos = sorted(benchmark_manifest(dataset, Path(root).absolute(), frames), key=lambda video: video.video_id)
     features = Features(store, experiments, videos, crops, weights)
     experiments = [with_a_free_name(each, out) for each in experiments]
 
     def trials_of(experiment: Experiment, usable: Sequence[Video]) -> list[Trial]:
-        widths = [features.recipes[name].width for name in experiment.features]
-        return [_with_teacher(Trial(experiment, seed, usable, store, out, execution), widths) for seed in range(seeds)]
+        return [Trial(experiment, seed, usable, store, out, options) for seed in range(seeds)]
 
     if dry_run:
         trials = [trial for each in experiments for trial in trials_of(each, videos)]
-        print_estimate(dataset, features.lacking, features.recipes, [*_teachers(trials), *trials])
+        print_estimate(dataset, features.lacking, features.recipes, trials)
         return Summary()
 
     for each in experiments:
         _check_counts(dataset, root, features.obtainable(each.features))
     with TABLE.reserve(out, [Path(frames)] if frames else []):
-        earlier, summary = earlier_rows(out, dataset), features.extract(execution, ray)
+        earlier, summary = earlier_rows(out, dataset), features.extract(options, ray)
         experiments = [each for each in experiments if features.unreachable.keys().isdisjoint(each.features)]
         planned = [trials_of(each, _usable(Streams(store, each.features), videos)) for each in experiments]
         trials = [trial for own in planned for trial in own]
-        _each(Trial.train_only, _teachers(trials), ray)
-        results = iter(_each(Trial.measure, trials, ray))
+        results = iter(_measure(trials, ray))
         rows = [
             Row(own[0].experiment, [next(results) for _ in own], _notes(own[0], features.recipes)) for own in planned
         ]
         rows = merged(earlier, rows)
         with TABLE.replace(out) as stage:
             write_bytes(stage / "manifest.csv", format_manifest(videos, out))
-            write_json(stage / RECORD_FILE, _record(dataset, rows, features.recipes, seeds, execution))
+            write_json(stage / RECORD_FILE, _record(dataset, rows, features.recipes, seeds, options))
             write_results(dataset, rows, stage)
     for name, cause in features.unreachable.items():
         log.warning("The experiments on %s were not run. %s", name, cause)
@@ -112,55 +109,36 @@ def _usable(streams: Streams, videos: Sequence[Video]) -> list[Video]:
     return [v for v in videos if all((e := each.entry(v.video_id)) and not e.failure for each in streams.sets)]
 
 
-def _teachers(trials: Sequence[Trial]) -> list[Trial]:
-    return list({trial.teacher.folder: trial.teacher for trial in trials if trial.teacher}.values())
-
-
 def _notes(trial: Trial, recipes: dict[str, Recipe]) -> list[str]:
     notes = [
         f"{name} ran on stand-in weights, so its figures mean nothing."
         for name in trial.experiment.features
         if recipes[name].weights == STAND_IN
     ]
-    if trial.teacher:
+    if RunFolder(trial.folder).teacher.exists():
         notes.append(f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had.")
     return notes
 
 
-def _with_teacher(trial: Trial, widths: Sequence[int]) -> Trial:
-    """Ablations share the teacher of their features and seed."""
-    if not trial.experiment.outline(widths).needs_teacher:
-        return trial
-    teacher = Experiment(TEACHER_MODEL, trial.experiment.features, {}, "teacher")
-    return replace(trial, teacher=replace(trial, experiment=with_a_free_name(teacher, trial.out)))
-
-
-def _each(work: Callable[[Trial], T], trials: Sequence[Trial], address: str | None) -> list[T]:
-    if not address or not trials:
-        results = []
-        for number, trial in enumerate(trials, 1):
-            log.info("%d of %d: %s, seed %d", number, len(trials), trial.experiment.name, trial.seed)
-            results.append(work(trial))
-        return results
-    with ray_session(address) as workers:
-        import ray
-
-        task: Any = ray.remote(work).options(**workers.resources, max_retries=ATTEMPTS - 1)
-        pending = [task.remote(trial) for trial in trials]
-        try:
-            with progress_bar("Runs over Ray", len(trials), "runs") as progress:
-                for each in pending:
-                    ray.get(each)
-                    progress.update()
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from None
-        return list(ray.get(pending))
+def _measure(trials: Sequence[Trial], address: str | None) -> list[dict[str, Any]]:
+    if address:
+        with ray_session(address) as workers:
+            spread = map_on_ray(Trial.measure, trials, workers, "Runs over Ray")
+        refuse_any(
+            "These runs kill their workers:", [str(t.folder) for t, r in zip(trials, spread, strict=True) if not r]
+        )
+        return [results for results in spread if results]
+    measured = []
+    for number, trial in enumerate(trials, 1):
+        log.info("%d of %d: %s, seed %d", number, len(trials), trial.experiment.name, trial.seed)
+        measured.append(trial.measure())
+    return measured
 
 
 def _record(
-    dataset: str, rows: Sequence[Row], recipes: dict[str, Recipe], seeds: int, execution: Execution
+    dataset: str, rows: Sequence[Row], recipes: dict[str, Recipe], seeds: int, options: ExtractOptions
 ) -> dict[str, Any]:
-    compute = Compute.choose(execution.device, execution.precision)
+    compute = Compute.choose(options.device, options.precision)
     return {
         "dataset": dataset,
         "seeds": list(range(seeds)),

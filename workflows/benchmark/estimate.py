@@ -19,7 +19,7 @@ def print_estimate(
     dataset: str, lacking: Mapping[str, Sequence[Video]], recipes: Mapping[str, Recipe], trials: Sequence[Trial]
 ) -> None:
     """`lacking` holds the videos that each feature set has yet to get."""
-    compute = Compute.choose(trials[0].execution.device, trials[0].execution.precision)
+    compute = Compute.choose(trials[0].options.device, trials[0].options.precision)
     rate = compute.peak_flops() * SHARE_OF_PEAK[compute.device.type]
 
     def snippets(videos: Sequence[Video]) -> float:

@@ -7,8 +7,9 @@ from ...core.download import DownloadError
 from ...core.errors import refuse_any
 from ...core.progress import log, pass_over
 from ...data_manifests import Video
-from ...extract import BACKBONES, Execution, Target, WeightFiles, extract_features, plan_targets, target_for
-from ...extract.backbones.registry import TIMM, find_backbone
+from ...extract import BACKBONES, ExtractOptions, Target, WeightFiles, extract_features, plan_targets, target_for
+from ...extract.backbones.backbone import TIMM
+from ...extract.backbones.registry import find_backbone
 from ...store import FeatureSet, Recipe, Summary
 from ...store.recipe import named_crops
 from .plan import Experiment
@@ -40,7 +41,7 @@ class Features:
 
         return [video for video in self._videos if all(can_have(name, video) for name in names)]
 
-    def extract(self, execution: Execution, ray: str | None) -> Summary:
+    def extract(self, options: ExtractOptions, ray: str | None) -> Summary:
         """A backbone that cannot be downloaded stops only the experiments that need it."""
         targets = {}
         for name, recipe in self.recipes.items():
@@ -62,7 +63,7 @@ class Features:
         if not needed:
             return Summary()
         present = [video for video in self._videos if video.path.exists()]
-        summary = extract_features(present, self._store, needed, execution, ray=ray)
+        summary = extract_features(present, self._store, needed, options, ray=ray)
         summary.report()
         return summary
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ...core.progress import print_table
-from ...core.tables import write_table
+from ...data_manifests.tables import write_table
 from ...evaluate import across_seeds
 from ...evaluate.metrics import NAMES
-from ...evaluate.reports.page import write_page
+from ...reports.page import write_page
 from .papers import DATASETS, HEADLINES
 from .plan import Experiment
 

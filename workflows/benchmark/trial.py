@@ -13,7 +13,8 @@ from ...core.outputs import Output
 from ...data_manifests import Video, in_split
 from ...data_manifests.official import shortfall
 from ...evaluate import Evaluator
-from ...extract import Execution
+from ...extract import ExtractOptions
+from ...reports import save_evaluation
 from ...runs import OtherRunError, Run, RunFolder
 from ...store import Streams
 from ...train import train_model
@@ -34,8 +35,7 @@ class Trial:
     videos: Sequence[Video]
     store: Path
     out: Path
-    execution: Execution
-    teacher: "Trial | None" = None
+    options: ExtractOptions
 
     @property
     def folder(self) -> Path:
@@ -58,13 +58,9 @@ class Trial:
             preset=self.experiment.preset,
             config=self.experiment.config,
             seed=self.seed,
-            teacher=self.teacher.folder if self.teacher else None,
-            device=self.execution.device,
-            precision=self.execution.precision,
+            device=self.options.device,
+            precision=self.options.precision,
         )
-
-    def train_only(self) -> None:
-        self.train()
 
     def measure(self) -> dict[str, Any]:
         """Its steps, and the metrics of `last` (every frame), `last_as_paper` and `best_as_paper`."""
@@ -80,8 +76,8 @@ class Trial:
             return results
         selected = folder.last.exists()
         last = Run.load(folder.last) if selected else run
-        evaluation = Evaluator(self.videos).run(last, self.store, device=self.execution.device)
-        evaluation.save(self.folder / "evaluation")
+        evaluation = Evaluator(self.videos).run(last, self.store, device=self.options.device)
+        save_evaluation(self.folder / "evaluation", evaluation)
         as_paper = Evaluator(self.videos, protocol=self.experiment.protocol)
         results = {
             "inputs": inputs,
@@ -89,7 +85,7 @@ class Trial:
             "partial": shortfall(self.videos[0].benchmark or "", self.videos),
             "last": evaluation.metrics,
             "last_as_paper": as_paper.score_file(self.folder / "evaluation" / "scores.csv").metrics,
-            "best_as_paper": as_paper.run(run, self.store, device=self.execution.device).metrics if selected else None,
+            "best_as_paper": as_paper.run(run, self.store, device=self.options.device).metrics if selected else None,
         }
         with RESULTS.replace(self.folder) as stage:
             write_json(stage / RESULTS_FILE, results)

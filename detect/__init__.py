@@ -1,0 +1,5 @@
+"""Rows in, events out: scorers, the event tracker and thresholds. It works on arrays, never on files."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

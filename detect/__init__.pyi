@@ -1,0 +1,10 @@
+from .events import Event as Event
+from .events import EventRule as EventRule
+from .events import EventTracker as EventTracker
+from .events import find_events as find_events
+from .scores import Scores as Scores
+from .stream import Scorer as Scorer
+from .stream import ScoreStream as ScoreStream
+from .thresholds import calibrate as calibrate
+from .trained import ModelScorer as ModelScorer
+from .untrained import PromptScorer as PromptScorer

@@ -1,0 +1,51 @@
+"""From a rate of false alarms to a threshold."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from ..core.errors import VadError
+from ..core.progress import clock, log
+from .events import EventRule, smooth, spans
+from .scores import Scores
+
+MOST_FLAGGED = 0.1
+"""The share of normal time that a calibrated threshold may flag: one endless alarm is not a rare one."""
+FEW_ALARMS = 3
+MOST_ALARMS_AN_HOUR = 3600
+THRESHOLDS_TRIED = 400
+
+
+def check_rate(per_hour: float) -> None:
+    if not 0 < per_hour <= MOST_ALARMS_AN_HOUR:
+        raise VadError(f"--false-alarms-per-hour {per_hour:g}: give a rate above 0, up to {MOST_ALARMS_AN_HOUR:,}.")
+
+
+def calibrate(normal: Collection[Scores], false_alarms_per_hour: float, rule: EventRule) -> EventRule:
+    """`rule` with the lowest threshold that keeps to that rate on `normal` footage, as all higher ones do."""
+    check_rate(false_alarms_per_hour)
+    seconds = sum(each.timeline.footage for each in normal)
+    allowed = false_alarms_per_hour * seconds / 3600
+    if allowed < 1:
+        raise VadError(
+            f"Too little normal footage for {false_alarms_per_hour:g} false alarms an hour: there is {clock(seconds)}, "
+            f"and it takes at least {clock(3600 / false_alarms_per_hour)}. "
+            "Give more with --calibrate, or allow more alarms."
+        )
+    if allowed < FEW_ALARMS:
+        log.warning("%s of normal footage is little for that rate: the threshold is a rough one.", clock(seconds))
+    smoothed = [smooth(each, rule.smoothing) for each in normal]
+    falling = -np.sort(-np.concatenate(smoothed))
+    places = np.unique(np.geomspace(1, max(MOST_FLAGGED * len(falling), 1), THRESHOLDS_TRIED).astype(int)) - 1
+    threshold = falling[0]
+    for lower in falling[places]:
+        if (
+            sum(
+                len(spans(values > lower, each.timeline, rule.gap))
+                for values, each in zip(smoothed, normal, strict=True)
+            )
+            > allowed
+        ):
+            break
+        threshold = lower
+    return rule.model_copy(update={"threshold": float(threshold)})

@@ -1,0 +1,33 @@
+"""The scorer of a trained run."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..core.errors import VadError
+from ..runs import Run
+from .stream import MARGINS_A_WINDOW, Features
+
+ROWS_A_BATCH = 4096
+
+
+class ModelScorer:
+    """It works in float32 on every device, and one video at a time, so scores depend on neither."""
+
+    def __init__(self, run: Run, device: torch.device) -> None:
+        self.run, self._device = run, device
+        reach = run.model.to(device).reach
+        self.window = (run.record.training.window if run.record else None) or (reach and MARGINS_A_WINDOW * reach)
+
+    @torch.inference_mode()
+    def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+        """The mean over crops; and what the classifier read of the first."""
+        scores, readings = [], list[NDArray[np.float32]]()
+        for crops in torch.tensor(features).transpose(0, 1).split(max(ROWS_A_BATCH // len(features), 1)):
+            logits, embedding = self.run.model(self.run.scaling(crops.contiguous().to(self._device)))
+            # In float32 a sigmoid reaches 1 at a logit of 17, and confident scores would tie.
+            scores.append(logits.cpu().double().sigmoid())
+            readings = readings or [embedding[0].cpu().numpy()]
+        if not (mean := torch.cat(scores).mean(dim=0)).isfinite().all():
+            raise VadError("Some scores are not finite. The model or its features are damaged.")
+        return mean.numpy(), readings[0]

@@ -1,0 +1,57 @@
+"""Feeding a store's features to a scorer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from .. import detect, extract
+from ..core.errors import VadError, refuse_any
+from ..core.progress import progress_bar
+from ..data_manifests import Video
+from ..detect import Scorer, Scores, ScoreStream
+from ..store import Streams
+
+if TYPE_CHECKING:
+    from ..runs import Run
+
+ROWS_AT_ONCE = 1024
+
+
+def score_pieces(scorer: Scorer, streams: Streams, video_id: str) -> Iterator[Scores]:
+    timeline, stream = streams.timeline(video_id), ScoreStream(scorer)
+    for start in range(0, len(timeline), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        yield from stream.push(timeline[rows], streams.read(video_id, rows))
+    yield from stream.finish()
+
+
+def score_videos(scorer: Scorer, streams: Streams, videos: Sequence[Video]) -> dict[str, Scores]:
+    scores = {}
+    with progress_bar("Scoring", len(videos), "videos") as progress:
+        for name in (video.video_id for video in videos):
+            scores[name] = Scores.join([replace(piece, readings=None) for piece in score_pieces(scorer, streams, name)])
+            progress.update()
+    return scores
+
+
+def prompt_scorer(target: "extract.Target", prompts: Sequence[str]) -> "detect.PromptScorer":
+    return detect.PromptScorer(partial(extract.embed_texts, target), prompts)
+
+
+def check_features(run: "Run", streams: Streams, *, trust_recipe: bool = False) -> None:
+    """Refuse features that the run cannot score rightly."""
+    if not (record := run.record) and not trust_recipe:
+        raise VadError(
+            f"{run.path} is a published checkpoint, with no recipe to check the features against. "
+            "If they are the kind that it learnt from, pass --trust-recipe."
+        )
+    widths = [recipe.width for recipe in record.recipes] if record else [len(run.scaling.scale)]
+    if widths != (streams.widths if record else [sum(streams.widths)]):
+        raise VadError(f"The model takes features of width {widths}, not {streams.widths}.")
+    if record and not trust_recipe:
+        pairs = zip(streams.sets, record.recipes, strict=True)
+        refuse_any(
+            "The model learnt from features of another recipe, so its scores would mean nothing. The store has",
+            [f"{each.name}: {line}" for each, recipe in pairs for line in each.recipe.differences(recipe)],
+        )

@@ -1,1 +1,0 @@
-"""Running a backbone as fast as the hardware allows."""
