@@ -21,7 +21,11 @@ class Stock:
         self.target, self.device, self.view = target, device, view_of(target.recipe)
         network = build_network(target.backbone, target.weights)
         if target.backbone.name == "clip":  # open_clip's own forward pass, on the same weights.
-            network = load_clip(read_checkpoint(target.weights.path)).visual if target.weights.path else network.visual
+            network = (
+                load_clip(target.backbone, read_checkpoint(target.weights.path)).visual
+                if target.weights.path
+                else network.visual
+            )
         self.network = network.to(device)
         self.prepare = transforms.Compose(
             [

@@ -30,6 +30,7 @@ SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="TABLE.KEY
 PromptOption = Annotated[
     list[str] | None, typer.Option(metavar="TEXT", help="Describe an anomaly of your own to the untrained scorer.")
 ]
+EverySnippetOption = Annotated[bool, typer.Option("--every-snippet", help="Decode and look at still footage too.")]
 TrustOption = Annotated[
     bool, typer.Option("--trust-recipe", help="Vouch that the features are of the kind the model learnt from.")
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ..core.boxes import Box
 from ..core.errors import VadError, refuse_any
 from . import values
 from .tables import Table, read_table
@@ -35,6 +36,8 @@ class Video:
     anomaly_seconds: tuple[tuple[float, float], ...] = ()
     benchmark: str | None = None
     """The official data set that the row belongs to, whose own duplicates and conventions then apply."""
+    ignore: tuple[Box, ...] = ()
+    """Zones that no network is to see. They come from its camera, not from a manifest."""
 
     @property
     def has_frame_labels(self) -> bool:

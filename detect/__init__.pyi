@@ -6,5 +6,6 @@ from .scores import Scores as Scores
 from .stream import Scorer as Scorer
 from .stream import ScoreStream as ScoreStream
 from .thresholds import calibrate as calibrate
+from .thresholds import safe_threshold as safe_threshold
 from .trained import ModelScorer as ModelScorer
 from .untrained import PromptScorer as PromptScorer

@@ -2,14 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeFloat
 
+from ..core.boxes import Box
 from ..core.records import Record
 from ..core.timeline import Timeline
 from .scores import Scores
+
+LULL_ODDS = 3
+"""A score whose odds are at most this many times under the threshold's is a lull in an event, not its end."""
+LEAD_SECONDS, TAIL_SECONDS, LULL_SECONDS = 1.1, 2.2, 60.0
+"""How much of a lull an event takes in: before it, after it, and inside it."""
 
 
 class EventRule(Record):
@@ -19,66 +26,85 @@ class EventRule(Record):
     gap: NonNegativeFloat = 2.0
     """Events no more than this many seconds apart are one."""
 
+    @property
+    def lull(self) -> float:
+        """The lowest score of one. Another tool's scores may not be probabilities, and then there are no lulls."""
+        score = self.threshold
+        return score / (score + LULL_ODDS * (1 - score)) if 0 < score < 1 else score
+
 
 @dataclass(frozen=True)
 class Event:
     video: str
     start_seconds: float
     end_seconds: float
+    """Past the video's own end, if the event goes on in the recorder's next files."""
     peak_score: float
     peak_seconds: float
     start_frame: int
     end_frame: int
     guess: str | None = None
-    """The untrained scorer's best-matching description."""
+    """The best-matching description, or the category that a trained model takes it for."""
+    camera: str | None = None
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    box: Box | None = None
+    """Around what moved at the peak."""
 
 
 class EventTracker:
-    """Spans whose smoothed score is above the threshold, with short pauses joined, found as the scores come.
+    """Finds events as the scores come. It looks `smoothing / 2` seconds ahead, and holds at most a lull's rows."""
 
-    It looks `smoothing / 2` seconds ahead, and gives an event once `gap` more have passed without one.
-    """
-
-    def __init__(self, name: str, rule: EventRule, guess: Callable[[NDArray[np.float64]], str] | None = None) -> None:
+    def __init__(
+        self, name: str, rule: EventRule, guess: Callable[[NDArray[np.float64]], str | None] | None = None
+    ) -> None:
         """`guess` names an event from the sum of its rows' readings."""
         self._name, self._rule, self._guess = name, rule, guess
         self._held: Scores | None = None
-        self._judged = 0
-        """How many of the held rows are only there to be smoothed over, or to be the pause in an event."""
+        self._smoothed = np.zeros(0)
+        """Of the first held rows, for which it is final."""
+        self._first = 0
+        """The held rows before this one are only there to be smoothed over."""
         self._open: Event | None = None
+        """The part of an event that came before that row."""
         self._readings = np.zeros(1)
 
     def push(self, scores: Scores) -> list[Event]:
         """The events that these scores end."""
         held = self._held = Scores.join([self._held, scores]) if self._held else scores
         reach = (held.timeline.starts + held.timeline.ends + self._rule.smoothing) / 2
-        return self._judge(held, int(reach.searchsorted(held.timeline.duration)))
+        ready = int(reach.searchsorted(held.timeline.duration))
+        return self._judge(held, ready, now=held.timeline.ends[ready - 1]) if ready > len(self._smoothed) else []
 
     def finish(self) -> list[Event]:
-        return (self._judge(self._held, len(self._held.timeline)) if self._held else []) + self._close()
+        return self._judge(self._held, len(self._held.values), now=np.inf) if self._held else []
 
-    def _judge(self, held: Scores, ready: int) -> list[Event]:
-        if ready <= self._judged:
-            return []
-        timeline, flagged, ended = held.timeline, smooth(held, self._rule.smoothing) > self._rule.threshold, []
-        flagged[: self._judged] = flagged[ready:] = False
-        for start, stop in spans(flagged, timeline, self._rule.gap).tolist():
-            if self._open and timeline.starts[start] - self._open.end_seconds > self._rule.gap:
-                ended += self._close()
-            self._extend(
-                held[int(timeline.starts.searchsorted(self._open.end_seconds)) if self._open else start : stop]
-            )
-        now = timeline.starts[ready] if ready < len(timeline) else timeline.duration
-        if self._open and now - self._open.end_seconds > self._rule.gap:
-            ended += self._close()
-        needed = min(now - self._rule.smoothing / 2, self._open.end_seconds if self._open else now)
-        first = min(int(timeline.ends.searchsorted(needed)), ready - 1)
-        self._held, self._judged = held[first:], ready - first
+    def _judge(self, held: Scores, ready: int, now: float) -> list[Event]:
+        rule, timeline, ended = self._rule, held.timeline, []
+        smoothed = np.append(self._smoothed, smooth(held, rule.smoothing)[len(self._smoothed) : ready])
+        levels = np.where(np.arange(ready) < self._first, -np.inf, smoothed)
+        first = max(int(timeline.starts.searchsorted(now - LEAD_SECONDS - rule.gap)), self._first)
+        for start, stop in spans(levels, timeline[:ready], rule).tolist():
+            last = int(np.flatnonzero(levels[:stop] > rule.threshold)[-1])
+            lull_end = timeline.ends[np.flatnonzero(levels > rule.lull)[-1]]
+            unbroken = len(_runs(np.flatnonzero(levels[last:] > rule.lull) + last, timeline, rule.gap)) == 1
+            if unbroken and now - lull_end <= rule.gap and now - timeline.ends[last] <= max(LULL_SECONDS, rule.gap):
+                first = last  # It may go on, and will be found again from there.
+                if start < last:
+                    self._extend(held[start:last], smoothed[start:last])
+            else:
+                self._extend(held[start:stop], smoothed[start:stop])
+                ended.append(self._close())
+                first = max(first, stop)
+        first = min(first, ready)
+        kept = min(int(timeline.ends.searchsorted(now - rule.smoothing)), first, ready - 1)
+        self._held, self._smoothed, self._first = held[kept:], smoothed[kept:], first - kept
         return ended
 
-    def _extend(self, rows: Scores) -> None:
-        timeline, peak = rows.timeline, int(rows.values.argmax())
-        highest, when = float(rows.values[peak]), float(timeline.starts[peak] + timeline.ends[peak]) / 2
+    def _extend(self, rows: Scores, smoothed: NDArray[np.float64]) -> None:
+        heights = np.maximum(rows.values, smoothed)  # So that no event peaks under its threshold.
+        timeline, peak = rows.timeline, int(heights.argmax())
+        highest, when = float(heights[peak]), float(timeline.starts[peak] + timeline.ends[peak]) / 2
         event = self._open or Event(self._name, float(timeline.starts[0]), 0, highest, when, int(timeline.frames[0]), 0)
         if highest > event.peak_score:
             event = replace(event, peak_score=highest, peak_seconds=when)
@@ -86,15 +112,16 @@ class EventTracker:
         if self._guess and rows.readings is not None:
             self._readings = self._readings + rows.readings.sum(axis=0, dtype=np.float64)
 
-    def _close(self) -> list[Event]:
-        events = [replace(self._open, guess=self._guess(self._readings) if self._guess else None)] if self._open else []
+    def _close(self) -> Event:
+        assert self._open
+        event = replace(self._open, guess=self._guess(self._readings) if self._guess else None)
         self._open, self._readings = None, np.zeros(1)
-        return events
+        return event
 
 
 def find_events(name: str, scores: Scores, rule: EventRule) -> list[Event]:
     tracker = EventTracker(name, rule)
-    return tracker.push(scores) + tracker.finish()
+    return tracker.push(scores) + tracker.finish() if scores.values.max() > rule.threshold else []
 
 
 def smooth(scores: Scores, seconds: float) -> NDArray[np.float64]:
@@ -115,8 +142,26 @@ def smooth(scores: Scores, seconds: float) -> NDArray[np.float64]:
     return np.asarray(values + shift / np.where(weight > 0, weight, 1))
 
 
-def spans(flagged: NDArray[np.bool_], timeline: Timeline, gap: float) -> NDArray[np.intp]:
-    """(events, 2): the first row and the one after the last."""
-    rows = np.flatnonzero(flagged)
+def spans(smoothed: NDArray[np.float64], timeline: Timeline, rule: EventRule) -> NDArray[np.intp]:
+    """The event rule. (events, 2): the first row of each, and the one after its last."""
+    above, raised = np.flatnonzero(smoothed > rule.threshold), np.flatnonzero(smoothed > rule.lull)
+    if not above.size:
+        return np.zeros((0, 2), np.intp)
+    lulls = _runs(raised, timeline, rule.gap)
+    own = lulls[lulls[:, 0].searchsorted(above, "right") - 1]
+    pauses = timeline.starts[above[1:]] - timeline.ends[above[:-1]]
+    apart = (own[1:, 0] != own[:-1, 0]) | (pauses > max(LULL_SECONDS, rule.gap))
+    firsts, lasts = np.append(True, apart), np.append(apart, True)
+    earliest = timeline.starts.searchsorted(timeline.starts[above[firsts]] - LEAD_SECONDS).clip(own[firsts, 0])
+    latest = (timeline.ends.searchsorted(timeline.ends[above[lasts]] + TAIL_SECONDS, "right") - 1).clip(
+        None, own[lasts, 1]
+    )
+    return np.stack(
+        [raised[raised.searchsorted(earliest)], raised[raised.searchsorted(latest, "right") - 1] + 1], axis=1
+    )
+
+
+def _runs(rows: NDArray[np.intp], timeline: Timeline, gap: float) -> NDArray[np.intp]:
+    """(runs, 2): the first and the last of those rows that follow each other within `gap` seconds."""
     apart = timeline.starts[rows[1:]] - timeline.ends[rows[:-1]] > gap
-    return np.stack([np.append(rows[:1], rows[1:][apart]), np.append(rows[:-1][apart], rows[-1:]) + 1], axis=1)
+    return np.stack([rows[np.append(True, apart)], rows[np.append(apart, True)]], axis=1)

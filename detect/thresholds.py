@@ -14,6 +14,14 @@ MOST_FLAGGED = 0.1
 FEW_ALARMS = 3
 MOST_ALARMS_AN_HOUR = 3600
 THRESHOLDS_TRIED = 400
+USUALLY_FLAGGED = 0.02
+"""The share of unseen normal snippets that pass a run's own threshold."""
+
+
+def safe_threshold(normal: Collection[Scores]) -> float:
+    """One half, or higher if more of those snippets would pass it."""
+    values = np.concatenate([[0.0], *(each.values for each in normal)])
+    return max(float(np.quantile(values, 1 - USUALLY_FLAGGED)), EventRule().threshold)
 
 
 def check_rate(per_hour: float) -> None:
@@ -39,13 +47,12 @@ def calibrate(normal: Collection[Scores], false_alarms_per_hour: float, rule: Ev
     places = np.unique(np.geomspace(1, max(MOST_FLAGGED * len(falling), 1), THRESHOLDS_TRIED).astype(int)) - 1
     threshold = falling[0]
     for lower in falling[places]:
-        if (
-            sum(
-                len(spans(values > lower, each.timeline, rule.gap))
-                for values, each in zip(smoothed, normal, strict=True)
-            )
-            > allowed
-        ):
+        found = [
+            (spans(values, each.timeline, rule.model_copy(update={"threshold": lower})), each.timeline)
+            for values, each in zip(smoothed, normal, strict=True)
+        ]
+        flagged = sum((timeline.ends[rows[:, 1] - 1] - timeline.starts[rows[:, 0]]).sum() for rows, timeline in found)
+        if sum(len(rows) for rows, _ in found) > allowed or flagged > MOST_FLAGGED * seconds:
             break
         threshold = lower
     return rule.model_copy(update={"threshold": float(threshold)})

@@ -21,13 +21,21 @@ class ModelScorer:
 
     @torch.inference_mode()
     def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-        """The mean over crops; and what the classifier read of the first."""
+        """The mean over crops; and what the classifier read of the first, then its fit to each category."""
         scores, readings = [], list[NDArray[np.float32]]()
         for crops in torch.tensor(features).transpose(0, 1).split(max(ROWS_A_BATCH // len(features), 1)):
-            logits, embedding = self.run.model(self.run.scaling(crops.contiguous().to(self._device)))
+            scaled = self.run.scaling(crops.contiguous().to(self._device))
+            logits, embedding = self.run.model(scaled)
             # In float32 a sigmoid reaches 1 at a logit of 17, and confident scores would tie.
             scores.append(logits.cpu().double().sigmoid())
-            readings = readings or [embedding[0].cpu().numpy()]
+            if not readings:
+                fits = [scaled[0].cpu() @ each[:-1] + each[-1] for each in self.run.categories.values()]
+                readings = [torch.column_stack([embedding[0].cpu(), *fits]).numpy()]
         if not (mean := torch.cat(scores).mean(dim=0)).isfinite().all():
             raise VadError("Some scores are not finite. The model or its features are damaged.")
         return mean.numpy(), readings[0]
+
+    def guess(self, readings: NDArray[np.float64]) -> str | None:
+        """The category that best fits rows with that sum of readings, if the run learnt any."""
+        names = list(self.run.categories)
+        return names[int(readings[-len(names) :].argmax())] if names else None

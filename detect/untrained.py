@@ -1,11 +1,14 @@
-"""The untrained scorer: how much more a snippet is like the descriptions of anomalies than of normal scenes."""
+"""The untrained scorer: is a snippet more like the anomalies than the normal scenes, for this camera, and does it move?
 
+docs/detection.md says how the constants were chosen.
+"""
+
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from ..core.errors import VadError
 from .prompts import ANOMALIES, NORMAL_SCENES, TEMPLATES
@@ -13,41 +16,85 @@ from .stream import MARGINS_A_WINDOW, Features
 
 SHARPNESS = 50
 """Cosines times this are logits. CLIP's own 100 lets one stray description decide."""
-USUAL_EVIDENCE = 0.8
-"""What normal surveillance footage gets, since CLIP links any such picture with crime."""
-MARGIN = 0.4
-SLOPE = 4
-BACKGROUND_ROWS = 601
-"""About five minutes, so that the background follows the light."""
+OWN_LOOK = 0.4
+"""The share of the camera's usual logits that is taken away. Not all, so that a video abnormal throughout is found."""
+MOTION_WEIGHT, OWN_MOTION = 0.25, 0.75
+"""Of the amount of motion, less that share of what is usual when something moves."""
+STILL = 0.25
+"""An amount of motion that counts for a quarter as much as none in the camera's usual look."""
+NEAR_ROWS, FAR_ROWS, FAR_WEIGHT = 300, 2400, 0.05
+"""The usual look follows the light over minutes. Through a long event, it rests on still rows up to 21 minutes away."""
+SMOOTHED_ROWS = 3
+"""On each side. For looks the span starts at the row itself, since what happened shows best just afterwards."""
+EVIDENCE_OF_ONE_HALF, SLOPE = 0.9, 2
+FEWER_PROMPTS = 0.85
+"""Evidence is a sum over descriptions. The user's own are few, and get this share of the missing logarithm back."""
+
+Logits = NDArray[np.float64]
 
 
 class PromptScorer:
-    window: int | None = MARGINS_A_WINDOW * (BACKGROUND_ROWS // 2)
+    """It reads CLIP's features, and then those of the `motion` backbone if there are any."""
 
-    def __init__(self, embed: Callable[[Sequence[str]], NDArray[np.float32]], prompts: Sequence[str] = ()) -> None:
-        """`embed` puts texts in the space of the features. `prompts` describe more anomalies."""
-        if not all(prompt.strip() for prompt in prompts):
+    window: int | None = MARGINS_A_WINDOW * (FAR_ROWS + 2 * SMOOTHED_ROWS)
+
+    def __init__(
+        self,
+        embed: Callable[[Sequence[str]], NDArray[np.float32]],
+        prompts: Sequence[str] = (),
+        normal_prompts: Sequence[str] = (),
+        *,
+        only_prompts: bool = False,
+    ) -> None:
+        """`embed` puts texts in the space of the features. The prompts describe more anomalies and normal scenes."""
+        if not all(prompt.strip() for prompt in [*prompts, *normal_prompts]):
             raise VadError("A --prompt is empty. Describe what to look for.")
-        self._anomalies = list(dict.fromkeys([*ANOMALIES, *prompts]))
-        embedded = embed(
-            [template.format(text) for text in [*self._anomalies, *NORMAL_SCENES] for template in TEMPLATES]
-        )
+        if only_prompts and not prompts:
+            raise VadError("--only-prompts needs a --prompt.")
+        if both := set(prompts) & set(normal_prompts):
+            raise VadError(f"{both.pop()!r} is given as both a --prompt and a --normal-prompt.")
+        built_in = [] if only_prompts else [text for text in ANOMALIES if text not in normal_prompts]
+        self._anomalies, self._built_in = [*built_in, *dict.fromkeys(prompts)], len(built_in)
+        normal = dict.fromkeys([*(text for text in NORMAL_SCENES if text not in prompts), *normal_prompts])
+        self.descriptions = [*self._anomalies, *normal]
+        embedded = embed([template.format(text) for text in self.descriptions for template in TEMPLATES])
         self._texts = _unit(embedded.reshape(-1, len(TEMPLATES), embedded.shape[1]).mean(axis=1))
 
     def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-        """A row's readings are its logit for each description, as the mean over crops."""
-        logits = SHARPNESS * _unit(features).mean(axis=1) @ self._texts.T
-        anomalous, normal = np.split(logits.astype(np.float64), [len(self._anomalies)], axis=1)
-        evidence = logsumexp(anomalous, axis=1) - logsumexp(normal, axis=1)
-        # Some scenes look suspect all day, so half of the baseline is the video's own. The other half is
-        # fixed, so that a video which is abnormal throughout can still be found.
-        short = len(evidence) <= BACKGROUND_ROWS
-        background = np.median(evidence) if short else median_filter(evidence, BACKGROUND_ROWS)
-        return expit(SLOPE * (evidence - (background + USUAL_EVIDENCE) / 2 - MARGIN)), logits
+        """A row's readings are its logit for each description, as the mean over crops, less the camera's own."""
+        width = self._texts.shape[1]
+        logits = (SHARPNESS * _unit(features[..., :width]).mean(axis=1) @ self._texts.T).astype(np.float64)
+        motion = features[:, 0, width : width + 1].astype(np.float64).sum(axis=1, keepdims=True)
+        logits -= OWN_LOOK * _usual(logits, weights=(STILL / (STILL + np.expm1(motion))) ** 2)
+        built_in, own, normal = np.split(logits, [self._built_in, len(self._anomalies)], axis=1)
+        usual_kinds, own_kinds = (np.logaddexp.reduce(each, axis=1, keepdims=True) for each in (built_in, own))
+        own_kinds += FEWER_PROMPTS * math.log(max(len(ANOMALIES) / max(own.shape[1], 1), 1))
+        evidence = np.maximum(usual_kinds, own_kinds) - np.logaddexp.reduce(normal, axis=1, keepdims=True)
+        own += SHARPNESS * (own_kinds > usual_kinds)  # Where they decide, they also name the event.
+        unusual = motion - OWN_MOTION * _usual(motion, weights=motion + 1e-3)
+        evidence = _means(evidence, 0, 2 * SMOOTHED_ROWS) + MOTION_WEIGHT * _means(
+            unusual, SMOOTHED_ROWS, SMOOTHED_ROWS
+        )
+        return expit(SLOPE * (evidence[:, 0] - EVIDENCE_OF_ONE_HALF)), logits.astype(np.float32)
 
     def guess(self, readings: NDArray[np.float64]) -> str:
         """The anomaly that best matches rows with that sum of readings."""
         return f"possibly {self._anomalies[int(readings[: len(self._anomalies)].argmax())]}"
+
+
+def _usual(values: Logits, weights: Logits) -> Logits:
+    near, far = ([_sums(each, rows, rows) for each in (values * weights, weights)] for rows in (NEAR_ROWS, FAR_ROWS))
+    return np.asarray((near[0] + FAR_WEIGHT * far[0]) / (near[1] + FAR_WEIGHT * far[1]))
+
+
+def _means(values: Logits, before: int, after: int) -> Logits:
+    return np.asarray(_sums(values, before, after) / _sums(np.ones_like(values), before, after))
+
+
+def _sums(values: Logits, before: int, after: int) -> Logits:
+    """For each row, over so many rows around it."""
+    running, rows = np.pad(values.cumsum(axis=0), [(1, 0), (0, 0)]), np.arange(len(values))
+    return np.asarray(running[np.minimum(rows + after + 1, len(values))] - running[np.maximum(rows - before, 0)])
 
 
 def _unit(vectors: NDArray[np.floating]) -> NDArray[np.float32]:

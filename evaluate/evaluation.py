@@ -13,7 +13,7 @@ from ..core.progress import pass_over, progress_bar
 from ..data_manifests import Video, describe_split, in_split
 from ..data_manifests.official import shortfall
 from ..detect import EventRule, Scorer, Scores, find_events
-from ..store import Streams
+from ..store import FeatureSet, Streams
 from .leaks import Fingerprints, refuse_leaks
 from .metrics import Result, compute_metrics
 from .score_files import read_scores
@@ -50,7 +50,7 @@ class Evaluator:
     ) -> None:
         look_up("protocol", protocol, PROTOCOLS)
         self._all, self._split, self._protocol = videos, split, protocol
-        self._rule, self._allow_missing = rule or EventRule(), allow_missing
+        self._given_rule, self._rule, self._allow_missing = rule, rule or EventRule(), allow_missing
         self.videos = [v for v in videos if v.label is not None] if split == "all" else in_split(videos, split)
         if not self.videos:
             raise VadError(f"The manifest has no labelled videos in the split {split!r}. Choose another with --split.")
@@ -69,7 +69,7 @@ class Evaluator:
         from ..core.device import Compute
         from ..detect import ModelScorer
 
-        record = run.record
+        record, self._rule = run.record, self._given_rule or EventRule(threshold=run.threshold)
         streams = Streams(store, features or (record.features if record else []))
         check_features(run, streams, trust_recipe=trust_recipe)
         scorer = ModelScorer(run, Compute.choose(device).device)
@@ -85,20 +85,24 @@ class Evaluator:
     def zero_shot(
         self,
         store: Path | str,
-        features: Sequence[str] = ("clip",),
+        features: Sequence[str] = (),
         *,
         prompts: Sequence[str] = (),
         weights: "WeightFiles | None" = None,
     ) -> Evaluation:
+        """`features` is a set from CLIP, and may go on with one from `motion`. By default, those that the store has."""
         from ..extract import target_for
 
-        streams = Streams(store, features)
+        self._rule = self._given_rule or EventRule()
+        present = [name for name in ("clip-b32", "clip") if FeatureSet.is_started(store, name)][:1] or ["clip"]
+        streams = Streams(store, features or present + ["motion"] * FeatureSet.is_started(store, "motion"))
         facts = {"scorer": "untrained prompts", "prompts": list(prompts)}
-        if len(streams.sets) > 1:
-            raise VadError("Prompts need one set of clip features.")
+        if [recipe.backbone for recipe in streams.recipes[1:]] not in ([], ["motion"]):
+            raise VadError("Prompts need one set of CLIP's features, which one of motion may follow.")
         return self._from_store(prompt_scorer(target_for("", streams.recipes[0], weights), prompts), streams, {}, facts)
 
     def score_file(self, path: Path | str) -> Evaluation:
+        self._rule = self._given_rule or EventRule()
         scores = read_scores(Path(path), self._all)
         missing = self._admit({v.video_id: f"not in {path}" for v in self.videos if v.video_id not in scores})
         results = self.results(scores)

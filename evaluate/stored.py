@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from .. import detect, extract
 from ..core.errors import VadError, refuse_any
 from ..core.progress import progress_bar
+from ..core.timeline import Timeline
 from ..data_manifests import Video
 from ..detect import Scorer, Scores, ScoreStream
 from ..store import Streams
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
 ROWS_AT_ONCE = 1024
 
 
-def score_pieces(scorer: Scorer, streams: Streams, video_id: str) -> Iterator[Scores]:
-    timeline, stream = streams.timeline(video_id), ScoreStream(scorer)
-    for start in range(0, len(timeline), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        yield from stream.push(timeline[rows], streams.read(video_id, rows))
+def score_pieces(scorer: Scorer, streams: Streams, parts: str | Sequence[tuple[str, Timeline]]) -> Iterator[Scores]:
+    """Of one video, by its id; or of several that follow each other on one timeline."""
+    stream = ScoreStream(scorer)
+    for video_id, timeline in [(parts, streams.timeline(parts))] if isinstance(parts, str) else parts:
+        for start in range(0, len(timeline), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            yield from stream.push(timeline[rows], streams.read(video_id, rows))
     yield from stream.finish()
 
 
@@ -35,8 +38,10 @@ def score_videos(scorer: Scorer, streams: Streams, videos: Sequence[Video]) -> d
     return scores
 
 
-def prompt_scorer(target: "extract.Target", prompts: Sequence[str]) -> "detect.PromptScorer":
-    return detect.PromptScorer(partial(extract.embed_texts, target), prompts)
+def prompt_scorer(
+    target: "extract.Target", prompts: Sequence[str], normal_prompts: Sequence[str] = (), only_prompts: bool = False
+) -> "detect.PromptScorer":
+    return detect.PromptScorer(partial(extract.embed_texts, target), prompts, normal_prompts, only_prompts=only_prompts)
 
 
 def check_features(run: "Run", streams: Streams, *, trust_recipe: bool = False) -> None:

@@ -5,6 +5,7 @@ from .backbones.weights import create_backbone as create_backbone
 from .decode.frames import Frame as Frame
 from .decode.snippets import Renderer as Renderer
 from .decode.snippets import View as View
+from .decode.snippets import orientation as orientation
 from .decode.worker import create_decoder as create_decoder
 from .extractor import End as End
 from .extractor import Extractor as Extractor

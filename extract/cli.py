@@ -10,19 +10,27 @@ from ..core.command import Command, create_app, named_files, reporting
 app = create_app()
 
 
-@app.command(cls=Command, epilog=command.example("vad-extract manifest.csv --store features --backbone clip --crops 1"))
+@app.command(
+    cls=Command, epilog=command.example("vad-extract manifest.csv --store features --backbone clip-b32 --crops motion")
+)
 def main(
     manifest: command.ManifestArgument,
     store: command.StoreOption,
     backbone: Annotated[
-        list[str], Option(metavar="NAME", help="clip, i3d, i3d-r50, hotr, detr or timm/NAME. May be repeated.")
+        list[str],
+        Option(metavar="NAME", help="clip, clip-b32, motion, i3d, i3d-r50, hotr, detr or timm/NAME. May be repeated."),
     ],
     name: Annotated[
         list[str] | None, Option(metavar="SET", help="The feature set of each backbone. [default: its name]")
     ] = None,
     crops: Annotated[
-        int, Option(help="10, as the papers do; 5; or 1 for the whole frame. Ten crops cost ten times as much as one.")
-    ] = 10,
+        str,
+        Option(
+            help="10, as the papers do; 5; 1 for the whole frame; or motion, which looks where something moves "
+            "and skips still footage. Ten crops cost ten times as much as one."
+        ),
+    ] = "10",
+    every_snippet: command.EverySnippetOption = False,
     fps: Annotated[str, Option(help="The rate of a snippet's 16 frames, or native.")] = "30",
     frames_per_snippet: Annotated[int, Option(help="How many frames an image network averages over.")] = 1,
     size: Annotated[int | None, Option(help="The input size of hotr and detr, in pixels.")] = None,
@@ -51,6 +59,7 @@ def main(
             backbone,
             names=name or (),
             crops=crops,
+            every_snippet=every_snippet,
             fps="native" if rate is None else rate,
             frames_per_snippet=frames_per_snippet,
             size=size,

@@ -1,24 +1,26 @@
 """From videos to timed rows of features. Each video is decoded once, for all its backbones."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from ..core.device import Compute
-from ..core.errors import VideoError
+from ..core.errors import VadError, VideoError
 from ..core.progress import clock, log, progress_bar
 from ..core.timeline import Span
 from ..data_manifests import Video
 from ..data_manifests.media import size_of
 from .decode.pool import decode_all
+from .decode.watching import LOOKS_A_SNIPPET
 from .decode.worker import Finished, Request, Snippet
 from .geometry import view_of
 from .network import Network
@@ -26,9 +28,14 @@ from .options import ExtractOptions
 from .targets import Target
 
 MOST_WORKERS = 16
+MOST_ROWS_WAITING = 4096
+"""A batch that fills slowly, in still footage or for a network that few videos need, holds up no more than these."""
 LONG_JOB_SECONDS = 1800
 SETTLED_SECONDS = 60
 """By then compiling is over, and the rate means something."""
+
+_Result = list[NDArray[np.float32]]
+"""Empty until a network delivers features: (crops, width)."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Row:
 
     video: Video
     span: Span
-    features: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    features: dict[str, NDArray[np.float32]]
     """(crops, width), by the target's name."""
 
 
@@ -70,19 +77,32 @@ class Extractor:
         self.options = options = options or ExtractOptions()
         self.compute = Compute.choose(options.device, options.precision)
         guard = options.precision == "auto"
-        self.networks = {each.name: Network(each, self.compute, guard=guard, batch=options.batch) for each in targets}
+        self._recipes = {target.name: target.recipe for target in targets}
+        self.networks = {
+            t.name: Network(t, self.compute, guard=guard, batch=options.batch) for t in targets if t.backbone.build
+        }
 
     def run(
         self, videos: Sequence[Video], wanted: Mapping[str, Sequence[str]] | None = None
     ) -> Generator[Row | End, None, None]:
         """Videos interleave, since batches fill across them. `wanted` names the targets of each; by default, all."""
-        names = [wanted[video.video_id] if wanted else list(self.networks) for video in videos]
-        waiting: deque[tuple[Row | End, int]] = deque()
-        """In the order of decoding, each with the number of features that it is to get."""
+        if any(
+            len({(self._recipes[n].rate, self._recipes[n].skips_still) for n in own}) > 1
+            for own in (wanted or {"": list(self._recipes)}).values()
+        ):
+            raise VadError("Feature sets that share one decode must have the same rate, and all skip or none.")
+        names = [wanted[video.video_id] if wanted else list(self._recipes) for video in videos]
+        waiting: deque[tuple[Video, Span, dict[str, list[_Result]]] | End] = deque()
+        latest: dict[int, dict[str, dict[int, _Result]]] = defaultdict(lambda: defaultdict(dict))
 
         def finished() -> Iterator[Row | End]:
-            while waiting and (isinstance(item := waiting[0][0], End) or len(item.features) == waiting[0][1]):
-                yield waiting.popleft()[0]
+            while waiting and (isinstance(item := waiting[0], End) or all(map(all, item[2].values()))):
+                waiting.popleft()
+                yield (
+                    item
+                    if isinstance(item, End)
+                    else Row(*item[:2], {name: np.concatenate([*chain(*parts)]) for name, parts in item[2].items()})
+                )
 
         with (
             closing(decode_all(*self._requests(videos, names))) as messages,
@@ -91,16 +111,32 @@ class Extractor:
             for index, message in messages:
                 left = progress.count(index, message.expected if isinstance(message, Snippet) else None)
                 if isinstance(message, Snippet):
-                    waiting.append((row := Row(videos[index], message.span), len(names[index])))
                     for name, pictures in zip(names[index], message.pictures, strict=True):
-                        self.networks[name].feed(pictures, partial(row.features.__setitem__, name), left)
+                        latest[index][name] |= self._start(name, pictures, left)
+                    results = {name: [own[crop] for crop in sorted(own)] for name, own in latest[index].items()}
+                    waiting.append((videos[index], message.span, results))
                 else:
-                    waiting.append((End(videos[index], message), 0))
-                if len(waiting) > 4 * max(network.capacity for network in self.networks.values()):
-                    self._flush()  # A network that few videos need must not hold up the others' rows.
+                    waiting.append(End(videos[index], message))
+                    latest.pop(index, None)
+                if len(waiting) > MOST_ROWS_WAITING:
+                    self._flush()
                 yield from finished()
             self._flush()
             yield from finished()
+
+    def _start(self, name: str, pictures: Any, snippets_left: float) -> dict[int, _Result]:
+        """The results that these pictures renew, by crop. The rest of the row repeats the last one."""
+        if name not in self.networks:
+            return {0: [pictures]}
+        looks = pictures if isinstance(pictures, dict) else {0: pictures}
+        results: dict[int, _Result] = {crop: [] for crop in looks}
+        for crop, each in looks.items():
+            self.networks[name].feed(
+                each,
+                results[crop].append,
+                snippets_left * (LOOKS_A_SNIPPET if self._recipes[name].skips_still else len(looks)),
+            )
+        return results
 
     def _flush(self) -> None:
         for network in self.networks.values():
@@ -116,13 +152,24 @@ class Extractor:
         # On a CPU the networks need the cores. Beside a GPU, decoding is what takes them.
         wanted = max(2, cores // 4 if self.compute.device.type == "cpu" else min(cores - 2, MOST_WORKERS))
         workers = min(self.options.workers or wanted, len(videos))
-        threads = min(max(cores // max(workers, 1), 1), 8)
-        requests = []
-        for video, own in zip(videos, names, strict=True):
-            recipes = [self.networks[name].target.recipe for name in own]
+        sizes = [size_of(video.path) for video in videos]
+        requests, total = [], sum(sizes)
+        for video, own, size in zip(videos, names, sizes, strict=True):
+            # A file that is much of the work would be left alone at the end, so it gets the cores.
+            threads = min(max(cores // workers, cores * (3 * size > total), 1), 8)
+            recipes = [self._recipes[name] for name in own]
             rate = None if recipes[0].rate == "native" else recipes[0].rate
             requests.append(
-                Request(video.path, video.fps, rate, tuple(map(view_of, recipes)), self.options.decoder, threads)
+                Request(
+                    video.path,
+                    video.fps,
+                    rate,
+                    tuple(map(view_of, recipes)),
+                    self.options.decoder,
+                    threads,
+                    recipes[0].skips_still,
+                    video.ignore,
+                )
             )
         return requests, workers
 

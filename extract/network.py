@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..core.device import Compute
 from ..core.files import cache_folder
 from ..core.progress import log
+from ..store.recipe import MOTION_CROPS, WHOLE_FRAME
 from .backbones.backbone import TIMM
 from .backbones.weights import build_network
 from .backends.backend import Backend, Pending, Snippets
@@ -29,6 +30,8 @@ COMPILE_ABOVE_SECONDS = {"cpu": 30.0, "cuda": 180.0}
 """The work that must be left for compiling to pay."""
 PICTURES_A_BATCH = {"cpu": 4, "mps": 64, "cuda": 2560}
 """Of 224 × 224 pixels. On a GPU the batch is halved until it fits."""
+USUAL_GFLOP = 35
+"""A cheaper network needs a larger batch to keep the cores busy."""
 
 Deliver = Callable[[NDArray[np.float32]], object]
 
@@ -36,19 +39,17 @@ Deliver = Callable[[NDArray[np.float32]], object]
 class Network:
     def __init__(self, target: Target, compute: Compute, *, guard: bool = True, batch: int | None = None) -> None:
         """With `guard`, half precision is dropped for a network that it harms."""
-        self.target, self.compute, self._guard = target, compute, guard
         recipe = target.recipe
+        if recipe.crops == MOTION_CROPS:  # The decoder cuts those, and each comes as a picture of its own.
+            recipe = recipe.model_copy(update={"crops": (WHOLE_FRAME,), "skips_still": False})
+        self.target, self.compute, self._guard = replace(target, recipe=recipe), compute, guard
         pictures = len(recipe.crops) * len(recipe.places) * ((recipe.size or CROP_SIDE) / CROP_SIDE) ** 2
+        pictures *= min(target.backbone.gflop / USUAL_GFLOP, 1) or 1
         self._batch = batch or max(int(PICTURES_A_BATCH[compute.device.type] / pictures), 1)
         self._seconds_a_snippet: float | None = None
         self._waiting: list[tuple[NDArray[np.uint8], Deliver]] = []
         self._under_way: deque[tuple[Pending, list[Deliver]]] = deque()
         self._start()
-
-    @property
-    def capacity(self) -> int:
-        """The most snippets that it holds."""
-        return self.backend.batch * (self.backend.depth + 1)
 
     def feed(self, snippet: NDArray[np.uint8], deliver: Deliver, snippets_left: float) -> None:
         """`deliver` gets the snippet's features during a later call, or at `flush`."""

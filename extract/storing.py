@@ -40,8 +40,16 @@ def extract_features(
     `ray` is `local` or a cluster's address. `shard` is `I/N`. An `extractor` for the same targets keeps
     their networks loaded from one call to the next.
     """
-    if len({target.recipe.rate for target in targets}) > 1:
-        raise VadError("Feature sets that share one decode must have the same rate.")
+    if len(passes := {(target.recipe.rate, target.recipe.skips_still) for target in targets}) > 1:
+        summary = Summary()
+        for key in sorted(passes, key=str):
+            own = [target for target in targets if (target.recipe.rate, target.recipe.skips_still) == key]
+            summary.update(
+                extract_features(
+                    videos, store, own, options, replace=replace, shard=shard, ray=ray, extractor=extractor
+                )
+            )
+        return summary
     videos, options = _take_shard(videos, shard) if shard else videos, options or ExtractOptions()
     sets = [FeatureSet.create(store, target.name, target.recipe) for target in targets]
     needs = Needs(videos, sets, replace=replace)
@@ -64,6 +72,7 @@ def _extractor(targets: tuple[Target, ...], options: ExtractOptions) -> "Extract
 def _store_rows(extractor: "Extractor", needs: Needs, sets: Sequence[FeatureSet]) -> None:
     from .extractor import Row
 
+    largest_first = sorted(needs.videos, key=lambda video: -size_of(video.path))
     by_name = {each.name: each for each in sets}
     writers: dict[str, dict[str, VideoWriter]] = defaultdict(dict)
     spans: dict[str, list[Span]] = defaultdict(list)
@@ -76,7 +85,7 @@ def _store_rows(extractor: "Extractor", needs: Needs, sets: Sequence[FeatureSet]
 
     with ExitStack() as stack:
         stack.callback(lambda: discard(*writers))
-        for item in stack.enter_context(closing(extractor.run(needs.videos, needs.sets))):
+        for item in stack.enter_context(closing(extractor.run(largest_first, needs.sets))):
             name, summary = item.video.video_id, needs.summary
             if isinstance(item, Row):
                 spans[name].append(item.span)
@@ -88,13 +97,18 @@ def _store_rows(extractor: "Extractor", needs: Needs, sets: Sequence[FeatureSet]
                 try:
                     if isinstance(end := item.outcome, VideoError):
                         raise end
-                    compute = extractor.networks[key].compute
+                    compute = extractor.networks[key].compute if key in extractor.networks else extractor.compute
                     made_with = {
                         "device": compute.device.type,
                         "precision": compute.precision,
                         "decoder": extractor.options.decoder,
                     }
-                    facts = {**vars(end), "given_fps": item.video.fps, "made_with": made_with}
+                    facts = {
+                        **vars(end),
+                        "given_fps": item.video.fps,
+                        "ignored": item.video.ignore,
+                        "made_with": made_with,
+                    }
                     writers[name][key].commit(Timeline.of_spans(spans[name]), needs.sources[name], **facts)
                     summary.stored.add(name)
                     summary.note(name, end.damage, end.remark)

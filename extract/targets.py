@@ -8,7 +8,7 @@ from typing import Literal
 from ..core.errors import VadError, refuse_any
 from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES
 from ..store import Recipe
-from ..store.recipe import named_crops
+from ..store.recipe import MOTION, MOTION_CROPS, WHOLE_FRAME, named_crops
 from .backbones.backbone import Backbone
 from .backbones.registry import find_backbone
 from .backbones.weights import Weights, resolve_weights
@@ -30,7 +30,8 @@ def plan_targets(
     backbones: Sequence[str],
     *,
     names: Sequence[str] = (),
-    crops: int = 10,
+    crops: int | str = 10,
+    every_snippet: bool = False,
     fps: float | Literal["native"] = DEFAULT_FPS,
     frames_per_snippet: int = 1,
     size: int | None = None,
@@ -39,6 +40,7 @@ def plan_targets(
     """Check the options, then find or download all the weights.
 
     `frames_per_snippet` applies to image networks, and `size` to those that take any size.
+    With `crops="motion"`, still footage is skipped, unless `every_snippet`.
     """
     names, weights = names or backbones, weights or {}
     if not backbones or len(set(names)) != len(backbones) or len(names) != len(backbones):
@@ -65,7 +67,10 @@ def plan_targets(
             rate=fps,
             size=size if size and backbone.resizable else backbone.size,
             places=backbone.places or spread,
+            skips_still=crop_names == MOTION_CROPS and not every_snippet,
         )
+        if backbone.name == MOTION:
+            recipe = recipe.model_copy(update={"crops": (WHOLE_FRAME,), "size": None, "places": ()})
         targets.append(Target(name, recipe, backbone, resolved))
     return targets
 

@@ -35,6 +35,8 @@ class Model(nn.Module, ABC):
 
     Settings: ClassVar[type[Record]]
     PRESETS: ClassVar[Presets]
+    LIGHT: ClassVar[dict[str, Any] | None] = None
+    """Settings under which it is cheap enough to train again on folds, for a threshold. None if it never is."""
 
     def __init__(self, widths: Sequence[int], settings: Record) -> None:
         super().__init__()

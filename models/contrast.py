@@ -7,7 +7,7 @@ The first head is its teacher. `docs/default-model.md` has the measurements behi
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -102,6 +102,7 @@ class Opinions(NamedTuple):
 
 class Contrast(Model):
     Settings = ContrastSettings
+    LIGHT: ClassVar[dict[str, Any] | None] = {"members": 1}
     PRESETS: ClassVar[Presets] = {
         "default": {
             "training": {

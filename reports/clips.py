@@ -2,10 +2,11 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -16,14 +17,30 @@ from ..core.files import atomic_write
 from ..data_manifests.containers import open_video
 from ..data_manifests.media import source_files
 from ..detect import Event
-from ..extract import Frame, Renderer, View, create_decoder
+from ..extract import Frame, Renderer, View, create_decoder, orientation
 
 LEAD_SECONDS = 1.0
 MOST_SECONDS = 60.0
 LONG_SIDE = 640
+LEAST_STEP = 1 / 16
+"""Seconds between a clip's frames."""
+HELD_FRAMES = 32
+"""That a decoder may have read, but not yet given out."""
 THUMBNAIL = (224, 144)
 TICK = Fraction(1, 1000)
 BROWSER_CODECS = {".mp4": {"h264"}, ".m4v": {"h264"}, ".webm": {"vp8", "vp9"}}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Footage:
+    """A video that was scored."""
+
+    path: Path
+    fps: float | None
+    duration: float
+    threshold: float
+    following: "Footage | None" = None
+    """The recorder's next file."""
 
 
 @dataclass
@@ -65,9 +82,9 @@ def plays_in_browser(video: Path) -> bool:
         )
 
 
-def cut_clips(video: Path, clips: Sequence[Clip], fps: float | None, threads: int) -> None:
+def cut_clips(video: Footage, clips: Sequence[Clip], threads: int) -> None:
     """One pass in sequence, with extraction's own clock: seeking is not exact in every container."""
-    frames = iter(create_decoder(video, fps, threads=threads))
+    frames = _frames_near(video, clips, threads)
     if not (first := next(frames, None)):
         raise VideoError("no frame of it can be decoded")
     shown, upcoming = first, next(frames, None)
@@ -84,14 +101,27 @@ def cut_clips(video: Path, clips: Sequence[Clip], fps: float | None, threads: in
     previous_end = 0.0
     for clip in sorted(clips, key=lambda clip: clip.start):
         clip.start = min(max(clip.start, previous_end), clip.event.peak_seconds)
-        _encode(clip, during(clip), Renderer(_fitted(shown.picture)))
+        turned = orientation(first.picture)
+        _encode(clip, during(clip), Renderer(View.fitted(first.picture, turned, LONG_SIDE), turned=turned))
         previous_end = clip.end
 
 
-def _fitted(picture: av.VideoFrame) -> View:
-    sides = (picture.width, picture.height) if picture.rotation % 180 else (picture.height, picture.width)
-    height, width = (max(round(side * min(LONG_SIDE / max(sides), 1) / 2), 1) * 2 for side in sides)
-    return View((), height, width)
+def _frames_near(video: Footage | None, clips: Sequence[Clip], threads: int) -> Iterator[Frame]:
+    """Of that file and those after it. Far from any clip they are not decoded, and their pictures mean nothing."""
+    offset, last = 0.0, None
+
+    def sift(groups: Iterator[Any], _: object) -> Iterator[tuple[Any, av.VideoFrame | None]]:
+        for group in groups:
+            slack = (HELD_FRAMES * last.step + LEAD_SECONDS) if last else 0
+            near = not last or any(c.start - group.seconds - slack < last.seconds < c.end for c in clips)
+            yield group, last.picture if last and group.is_whole and not near else None
+
+    while video:
+        decoder, last = create_decoder(video.path, video.fps, threads=threads), None
+        decoder.sift = sift
+        for frame in decoder:
+            yield (last := frame._replace(seconds=frame.seconds + offset))
+        offset, video = offset + video.duration, video.following
 
 
 def _encode(clip: Clip, frames: Iterable[Frame], renderer: Renderer) -> None:
@@ -100,6 +130,8 @@ def _encode(clip: Clip, frames: Iterable[Frame], renderer: Renderer) -> None:
         stream.codec_context.time_base = TICK
         stamp, peak = -1, None
         for frame in frames:
+            if peak is not None and frame.seconds - clip.start < stamp * TICK + LEAST_STEP:
+                continue
             pixels = np.ascontiguousarray(renderer.upright(frame.picture))
             if peak is None:
                 stream.height, stream.width = pixels.shape[:2]

@@ -13,7 +13,7 @@ from ..core.files import prepare_folder
 from ..core.progress import counted, progress_bar
 from ..detect import Event, EventRule, Scores
 from ..store import Summary
-from .clips import Clip, cut_clips, plays_in_browser
+from .clips import Clip, Footage, cut_clips, plays_in_browser
 from .page import Trace, write_page
 
 CLIPS_FOLDER = "event-clips"
@@ -25,10 +25,10 @@ def write_detection_report(
     home: Path,
     events: Sequence[Event],
     scores: Mapping[str, Scores],
+    footage: Mapping[str, Footage],
     summary: Summary,
     rule: EventRule,
     scorer: str,
-    fps: float | None,
 ) -> None:
     """Into `stage`, with links that hold once it is in `home`. `events` come ranked, and `scores` are keyed by path."""
     folder = prepare_folder(stage / CLIPS_FOLDER)
@@ -37,11 +37,15 @@ def write_detection_report(
     for clip in clips:
         by_video[clip.event.video].append(clip)
     for event in events:
-        spans[event.video].append((event.start_seconds, event.end_seconds))
+        video: Footage | None = footage[event.video]
+        start, end = event.start_seconds, event.end_seconds
+        while video and end > 1e-3:
+            spans[str(video.path)].append((max(start, 0), min(end, video.duration)))
+            start, end, video = start - video.duration, end - video.duration, video.following
     with progress_bar("Cutting clips", len(clips), "clips") as progress:
         for name, own in by_video.items():
             try:
-                cut_clips(Path(name), own, fps, threads=min(os.cpu_count() or 1, 8))
+                cut_clips(footage[name], own, threads=min(os.cpu_count() or 1, 8))
             except (VideoError, FileNotFoundError, av.FFmpegError) as error:
                 summary.failed[name] = f"its events are listed, but their clips cannot be cut ({error})"
             progress.update(len(own))
@@ -62,7 +66,7 @@ def write_detection_report(
             (
                 name,
                 link(Path(name)) if _plays(name, summary) else "",
-                Trace(scores[name], spans[name], rule.threshold),
+                Trace(scores[name], spans[name], footage[name].threshold),
             )
             for name in names
         ],

@@ -1,3 +1,4 @@
+from .calibration import Calibration as Calibration
 from .folder import OtherRunError as OtherRunError
 from .folder import RunFolder as RunFolder
 from .record import RunRecord as RunRecord

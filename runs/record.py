@@ -31,7 +31,10 @@ class RunRecord(StoredRecord):
     calibrated_on: dict[str, list[Fingerprint]] = {}  # noqa: RUF012
     selected_on: dict[str, list[Fingerprint]] = {}  # noqa: RUF012
     context: str | None = None
-    """A hash of all those videos' lengths and rates, and of the labels that selection reads. Format 1 lacks it."""
+    """A hash of whatever else it reads of those videos in the manifest. Format 1 lacks it."""
+    threshold: float = 0.5
+    """From normal videos that the weights did not see, if there were any."""
+    categories: list[str] = []  # noqa: RUF012
     kept_step: int | None = None
     made_with: dict[str, str] = {}  # noqa: RUF012
 
@@ -65,7 +68,7 @@ class RunRecord(StoredRecord):
             "labels": self.labels == other.labels,
             "normal val videos": not known or _same_videos(self.calibrated_on, other.calibrated_on),
             "videos to select on": not known or _same_videos(self.selected_on, other.selected_on),
-            "lengths, rates or labels to select by": not known or self.context == other.context,
+            "lengths, groups, categories or labels to select by": not known or self.context == other.context,
         }
         return self.setting_differences(other) + [f"other {name}" for name, equal in same.items() if not equal]
 

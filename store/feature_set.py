@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.boxes import Box
 from ..core.errors import DamagedFileError, VadError, VideoError, refuse_any
 from ..core.files import Draft, locked
 from ..core.identity import Fingerprint
@@ -49,6 +50,8 @@ class Entry(StoredRecord):
     assumed_fps: float | None = None
     """The rate that gave the times, where the source had none to trust."""
     given_fps: float | None = None
+    ignored: tuple[Box, ...] = ()
+    """The zones that were greyed out."""
     made_with: dict[str, str] = {}  # noqa: RUF012
     array_bytes: int = 0
     frames: list[int] = []  # noqa: RUF012

@@ -57,8 +57,10 @@ class Needs:
 
     def _serves(self, features: FeatureSet, entry: Entry, video: Video, strict: bool) -> bool:
         files = [] if entry.content else source_files(video.path)
-        return entry.suits_fps(video.fps) and features.is_current(
-            entry, self.sources[video.video_id], files, strict=strict
+        return (
+            entry.suits_fps(video.fps)
+            and entry.ignored == video.ignore
+            and features.is_current(entry, self.sources[video.video_id], files, strict=strict)
         )
 
     def _reuse(self, features: FeatureSet, video: Video) -> bool:

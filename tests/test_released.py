@@ -15,7 +15,7 @@ from tests.support.commands import run
 from tests.support.findings import rows_of
 from vad.data_manifests import read_manifest, write_manifest
 from vad.evaluate import read_scores
-from vad.extract.extractor import Extractor
+from vad.extract.network import Network
 
 ROOT = Path(__file__).parents[1]
 FORMAT_1 = "ffb7de3"
@@ -43,7 +43,7 @@ def a_copy(written, tmp_path, monkeypatch):
         (os.link if source.endswith(".safetensors") else shutil.copy2)(source, target)
 
     monkeypatch.chdir(shutil.copytree(written, tmp_path / "copy", copy_function=copy))
-    monkeypatch.setattr(Extractor, "run", lambda *_: pytest.fail("features were extracted again"))
+    monkeypatch.setattr(Network, "feed", lambda *_: pytest.fail("features were extracted again"))
 
 
 def assert_same_scores(before, path):

@@ -1,6 +1,8 @@
 """Training videos, pooled once into a memory-mapped file, and the batches drawn from them."""
 
+import copy
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,16 @@ class TrainingData:
             torch.tensor([0.0, 1.0], device=device).repeat_interleave(self._size),
             None if self.pseudo_labels is None else self.pseudo_labels[chosen].to(device),
         )
+
+    def video(self, index: int, device: torch.device) -> Tensor:
+        """(segments, width), of its first crop."""
+        return self.scaling(torch.tensor(self._features[index, 0]).to(device))
+
+    def without(self, indices: Sequence[int]) -> "TrainingData | None":
+        """For half the steps. None if a class would be empty."""
+        rest = copy.copy(self)
+        rest._classes, rest.steps = [np.setdiff1d(members, indices) for members in self._classes], -(-self.steps // 2)
+        return rest if all(map(len, rest._classes)) else None
 
     def _draw(self, label: int, seed: int, step: int) -> NDArray[np.intp]:
         """The next videos of a class, which goes round in a fresh order each time."""

@@ -48,9 +48,9 @@ class Trainer:
         self.best: State = {}
         self.best_step, self._best_value = 0, -1.0
 
-    def fit(self, data: TrainingData, checkpoint: Path, judge: Callable[[], float] | None = None) -> None:
+    def fit(self, data: TrainingData, checkpoint: Path | None = None, judge: Callable[[], float] | None = None) -> None:
         """Train to the end, from `checkpoint` if there is one. `judge` rates `kept` on a held-out split."""
-        if checkpoint.exists():
+        if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
             log.info("Resuming at step %d.", self.step)
         steps, save_at = data.steps, time.monotonic() + CHECKPOINT_SECONDS
@@ -65,7 +65,7 @@ class Trainer:
                 if judged or self.step in (1, steps) or self.step % max(steps // LOGGED_ROWS, 5) == 0:
                     self.log.append({"step": self.step, **row, **self._diagnose(batch)})
                 progress.update()
-                if (start := time.monotonic()) > save_at and self.step < steps:
+                if checkpoint and (start := time.monotonic()) > save_at and self.step < steps:
                     self._save(checkpoint)
                     save_at = time.monotonic() + max(CHECKPOINT_SECONDS, 30 * (time.monotonic() - start))
         self.kept.eval()

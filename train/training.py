@@ -14,12 +14,14 @@ from ..core.identity import sha256
 from ..core.progress import log, pass_over
 from ..core.versions import versions
 from ..data_manifests import Video, in_split
-from ..detect import ModelScorer
+from ..detect import ModelScorer, safe_threshold
 from ..evaluate import refuse_leaks, score_videos, write_scores
 from ..models import DEFAULT_MODEL
 from ..runs import Run, RunFolder, RunRecord, resolve_settings
 from ..store import Inventory, Streams
+from .categories import fit_categories
 from .data import TrainingData
+from .held_out import cross_validated_scores
 from .loop import Trainer
 from .pseudo_labels import label_videos, teacher_file, teacher_scores, write_labels
 from .selection import Judge
@@ -53,6 +55,9 @@ def train_model(
 
 class Training:
     """Checks everything and plans a run when it is made. `run` carries the plan out."""
+
+    _teaches = False
+    """A teacher finds no events, so it needs no threshold or categories."""
 
     def __init__(self, videos: Sequence[Video], streams: Streams, folder: RunFolder, options: TrainOptions) -> None:
         self._videos, self._streams, self._folder, self._options = videos, streams, folder, options
@@ -99,7 +104,9 @@ class Training:
             [] if settings.select == "last" else in_split(self._videos, settings.select)
         )
         lengths = [
-            (v.video_id, each.rows[v.video_id], v.fps) for each in (training, self._calibration) for v in each.ready
+            (v.video_id, each.rows[v.video_id], v.fps, v.group, v.category)
+            for each in (training, self._calibration)
+            for v in each.ready
         ]
         truth = [(v.video_id, v.label, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in selection.ready]
         return RunRecord(
@@ -122,23 +129,29 @@ class Training:
         if self._options.teacher:
             return Path(self._options.teacher)
         options = replace(self._options, model=TEACHER_MODEL, preset=None, config=None, overwrite=False)
-        Training(self._videos, self._streams, RunFolder(self._folder.new_teacher), options).run()
+        teacher = Training(self._videos, self._streams, RunFolder(self._folder.new_teacher), options)
+        teacher._teaches = True
+        teacher.run()
         return self._folder.new_teacher
 
     def _publish(self, run: Run, trainer: Trainer, data: TrainingData) -> Run:
-        assert run.record
+        record, videos, device = run.record, self._training.ready, self._compute.device
+        assert record
+        facts: dict[str, Any] = {"kept_step": trainer.best_step or data.steps}
         with self._folder.replacement() as new:
             if trainer.best:
-                unselected = run.record.training.model_copy(update={"select": "last"})
-                replace(run, record=run.record.model_copy(update={"training": unselected})).write(new.last)
+                unselected = record.training.model_copy(update={"select": "last"})
+                replace(run, record=record.model_copy(update={"training": unselected})).write(new.last)
                 run.model.load_state_dict(trainer.best)
-                run = replace(run, record=run.record.model_copy(update={"kept_step": trainer.best_step}))
             if data.pseudo_labels is not None:
-                write_labels(new.pseudo_labels, self._training.ready, data.pseudo_labels)
-            if normal := self._calibration.ready:
-                write_scores(
-                    new.calibration, score_videos(ModelScorer(run, self._compute.device), self._streams, normal)
-                )
+                write_labels(new.pseudo_labels, videos, data.pseudo_labels)
+            if unseen := score_videos(ModelScorer(run, device), self._streams, self._calibration.ready):
+                write_scores(new.calibration, unseen)
+            if not self._teaches:
+                folds = cross_validated_scores(self._plan, data, videos, self._streams, self._compute)
+                run = replace(run, categories=fit_categories(run.model, data, videos, device))
+                facts |= {"threshold": safe_threshold([*unseen.values(), *folds]), "categories": list(run.categories)}
+            run = replace(run, record=record.model_copy(update=facts))
             run.write(new.path)
         return run
 

@@ -1,7 +1,7 @@
 """vad-detect, vad-benchmark and vad-demo"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -19,13 +19,25 @@ def detect(
     out: command.ResultsOption,
     model: Annotated[Path | None, Option(help="A run. [default: the untrained, prompt-based scorer]")] = None,
     prompt: command.PromptOption = None,
-    threshold: Annotated[float | None, Option(min=0, max=1, help="The score to exceed. [default: 0.5]")] = None,
-    false_alarms_per_hour: Annotated[float | None, Option(help="Set the threshold by this rate instead.")] = None,
+    only_prompts: Annotated[
+        bool, Option("--only-prompts", help="Look for those alone, not the built-in anomalies.")
+    ] = False,
+    normal_prompt: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Describe something that is normal here.")
+    ] = None,
+    cameras: Annotated[
+        Path | None, Option(help="Zones, prompts and thresholds by camera. [default: OUT/cameras.toml]")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(min=0, max=1, help="The score to exceed. [default: the detector's own]")
+    ] = None,
+    false_alarms_per_hour: Annotated[float | None, Option(help="Set the threshold by this rate, and save it.")] = None,
     calibrate: Annotated[
         Path | None, Option(help="Normal footage to measure that rate on. [default: the run's val videos]")
     ] = None,
-    smoothing: Annotated[float, Option(min=0, help="Seconds to average scores over.")] = 2.0,
-    gap: Annotated[float, Option(min=0, help="Join events no more than this many seconds apart.")] = 2.0,
+    smoothing: Annotated[float | None, Option(min=0, help="Seconds to average scores over. [default: 2]")] = None,
+    gap: Annotated[float | None, Option(min=0, help="Join events up to this many seconds apart. [default: 2]")] = None,
+    every_snippet: command.EverySnippetOption = False,
     fps: Annotated[
         float | None, Option(help="The rate of folders of frames, and of files whose times are absent or wrong.")
     ] = None,
@@ -36,28 +48,40 @@ def detect(
 ) -> None:
     """Find events in any videos. Writes events.csv, scores.csv and report.html."""
     with reporting():
-        if model and prompt:
-            raise VadError("--prompt is for the untrained scorer, so it cannot go with --model.")
+        if model and (prompt or normal_prompt or only_prompts):
+            raise VadError("Prompts are for the untrained scorer, so they cannot go with --model.")
         if false_alarms_per_hour is not None and threshold is not None:
             raise VadError("Give --threshold or --false-alarms-per-hour, not both.")
         if calibrate and false_alarms_per_hour is None:
             raise VadError("--calibrate needs --false-alarms-per-hour.")
+        from ..data_manifests.cameras import Cameras
         from ..data_manifests.values import checked_fps
         from ..detect import EventRule
         from ..detect.thresholds import check_rate
-        from .detect import FINDINGS, find_footage
+        from .detect import find_footage
+        from .detection import FINDINGS
 
-        given = {"smoothing": smoothing, "gap": gap} | ({} if threshold is None else {"threshold": threshold})
-        rule, fps = EventRule.parse(given, "the options"), checked_fps(fps)
+        given = {k: v for k, v in {"threshold": threshold, "smoothing": smoothing, "gap": gap}.items() if v is not None}
+        EventRule.parse(given, "the options")
         if false_alarms_per_hour is not None:
             check_rate(false_alarms_per_hour)
+        file = cameras or out / "cameras.toml"
+        fps, settings = checked_fps(fps), Cameras.load(file) if cameras or file.exists() else Cameras()
+        if only_prompts and not (prompt or any(camera.prompts for camera in settings.cameras.values())):
+            raise VadError("--only-prompts needs a --prompt.")
         inputs = find_footage(videos).videos + (find_footage([calibrate]).videos if calibrate else [])
-        options, files = extract.ExtractOptions(device, precision, decoder), named_files(weights)
+        how: dict[str, Any] = {
+            "every_snippet": every_snippet,
+            "weights": named_files(weights),
+            "options": extract.ExtractOptions(device, precision, decoder),
+        }
         if model:
-            detector = workflows.Detector.load(model, weights=files, options=options)
+            detector = workflows.Detector.load(model, **how)
         else:
-            detector = workflows.Detector.untrained(prompt or (), weights=files, options=options)
-        detector.rule, detector.fps = rule, fps
+            detector = workflows.Detector.untrained(prompt or (), normal_prompt or (), only_prompts=only_prompts, **how)
+            detector.keep_threshold_in(out)
+        detector.rule, detector.fps = detector.rule.model_copy(update=given), fps
+        detector.cameras = settings if threshold is None else settings.without_thresholds()
         with FINDINGS.reserve(out, inputs):
             if false_alarms_per_hour is not None:
                 detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")

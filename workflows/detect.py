@@ -2,143 +2,151 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
 from ..core.device import Compute
 from ..core.errors import VadError, refuse_any
-from ..core.outputs import PAGE_MARK, Output, table_mark
-from ..core.progress import counted, log, print_table, printable, progress_bar
+from ..core.identity import sha256
+from ..core.progress import log, printable, progress_bar
 from ..data_manifests import Video
+from ..data_manifests.cameras import Camera, Cameras, Recording
 from ..data_manifests.survey import Survey, find_videos
-from ..data_manifests.tables import write_table
 from ..data_manifests.values import checked_fps
 from ..detect import Event, EventRule, EventTracker, ModelScorer, PromptScorer, Scores, calibrate
 from ..detect.thresholds import check_rate
-from ..evaluate import prompt_scorer, read_scores, refuse_leaks, score_pieces, score_videos, write_scores
-from ..evaluate.score_files import COLUMNS
+from ..evaluate import prompt_scorer, read_scores, refuse_leaks, score_pieces
 from ..extract import ExtractOptions, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
-from ..reports.detection import CLIPS_FOLDER, write_detection_report
-from ..reports.page import time_of
-from ..runs import Run, RunFolder
+from ..reports.clips import Footage
+from ..runs import Calibration, Run, RunFolder
 from ..store import Streams, Summary
+from .detection import Detection
+from .sequences import FileSequence
 
-EVENT_COLUMNS = (
-    "video",
-    "start_seconds",
-    "end_seconds",
-    "peak_score",
-    "peak_seconds",
-    "start_frame",
-    "end_frame",
-    "guess",
-)
-EVENTS_PRINTED = 20
-FINDINGS = Output(
-    "vad-detect",
-    {
-        "report.html": PAGE_MARK + rb".*<title>[\d,]+ events? in",
-        "events.csv": table_mark(*EVENT_COLUMNS),
-        "scores.csv": table_mark(*COLUMNS),
-        f"{CLIPS_FOLDER}/event-[0-9][0-9][0-9].mp4": rb".{4}ftypisom",
-    },
-)
+UNTRAINED_BACKBONE = "clip-b32"
+
+Scorers = Callable[[Camera], ModelScorer | PromptScorer]
 
 
 @dataclass(frozen=True)
-class Detection:
-    events: list[Event]
-    """The highest peak first."""
-    scores: dict[str, Scores]
-    """By path, for each video that could be read."""
+class _Extracted:
+    streams: Streams
+    videos: dict[str, Video]
+    sequences: list[FileSequence]
+    """Of the videos that could be read."""
     summary: Summary
-    """Its `failed` and `damaged` name the others."""
-    rule: EventRule
-    scorer: str
-    fps: float | None = None
-
-    def save(self, folder: Path | str) -> Path:
-        """Write `events.csv`, `scores.csv`, `report.html` and its clips, and return the report's path."""
-        folder = Path(folder)
-        with FINDINGS.reserve(folder, map(Path, self.scores)), FINDINGS.replace(folder) as stage:
-            write_table(stage / "events.csv", EVENT_COLUMNS, map(_row, self.events))
-            write_scores(stage / "scores.csv", self.scores)
-            write_detection_report(
-                stage, folder, self.events, self.scores, self.summary, self.rule, self.scorer, self.fps
-            )
-        return folder / "report.html"
-
-    def print(self) -> None:
-        rows = [
-            (e.video, time_of(e.start_seconds), time_of(e.end_seconds), f"{e.peak_score:.2f}", e.guess or "")
-            for e in self.events[:EVENTS_PRINTED]
-        ]
-        title = f"{counted(len(self.events), 'event')} in {counted(len(self.scores), 'video')}, by {self.scorer}"
-        print_table(title, ["Video", "Start", "End", "Peak", "Guess"], rows)
 
 
 class Detector:
     """Make one with `load` or `untrained`. Its networks stay loaded between calls."""
 
-    def __init__(self, scorer: ModelScorer | PromptScorer, targets: Sequence[Target], options: ExtractOptions) -> None:
-        self.rule = EventRule()
+    def __init__(
+        self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, run: Run | None = None
+    ) -> None:
+        self._scorers, self._options, self._run = scorers, options, run
+        self.rule = EventRule(threshold=run.threshold) if run else EventRule()
+        self.cameras = Cameras()
         self.fps: float | None = None
         """The rate of videos whose timestamps are absent or implausible."""
-        self._scorer, self._options = scorer, options
-        self._run = scorer.run if isinstance(scorer, ModelScorer) else None
-        # Named by recipe, so that one cache serves any number of models.
-        self._streams = [
-            hashlib.sha256(target.recipe.model_dump_json().encode()).hexdigest()[:16] for target in targets
-        ]
-        self._targets = list(
-            {name: replace(t, name=name) for name, t in zip(self._streams, targets, strict=True)}.values()
+        self._home: Path | None = None
+        self._targets = [_named_by_recipe(target) for target in targets]
+        (motion,) = plan_targets(
+            ["motion"], crops="motion", fps=targets[0].recipe.rate, every_snippet=not targets[0].recipe.skips_still
         )
+        self._motion = _named_by_recipe(motion)
 
     @classmethod
     def load(
-        cls, run: Path | str, *, weights: WeightFiles | None = None, options: ExtractOptions | None = None
+        cls,
+        run: Path | str,
+        *,
+        every_snippet: bool = False,
+        weights: WeightFiles | None = None,
+        options: ExtractOptions | None = None,
     ) -> Self:
-        """A trained run. Videos are extracted with its own recipes."""
+        """A trained run, with its own threshold. Videos are extracted with its own recipes."""
         loaded, options = Run.load(run), options or ExtractOptions()
         if not loaded.record:
             raise VadError(f"{run} is a published checkpoint, whose features cannot be made here. Use vad-eval.")
-        targets = [target_for("", recipe, weights) for recipe in loaded.record.recipes]
-        return cls(ModelScorer(loaded, Compute.choose(options.device).device), targets, options)
+        recipes = [r.model_copy(update={"skips_still": False}) if every_snippet else r for r in loaded.record.recipes]
+        scorer = ModelScorer(loaded, Compute.choose(options.device).device)
+        detector = cls(lambda _: scorer, [target_for("", recipe, weights) for recipe in recipes], options, loaded)
+        detector.keep_threshold_in(run)
+        return detector
 
     @classmethod
     def untrained(
-        cls, prompts: Sequence[str] = (), *, weights: WeightFiles | None = None, options: ExtractOptions | None = None
+        cls,
+        prompts: Sequence[str] = (),
+        normal_prompts: Sequence[str] = (),
+        *,
+        only_prompts: bool = False,
+        every_snippet: bool = False,
+        weights: WeightFiles | None = None,
+        options: ExtractOptions | None = None,
     ) -> Self:
-        """CLIP's text side, on the built-in descriptions of anomalies and on `prompts`."""
-        targets = plan_targets(["clip"], crops=1, weights=weights)
-        return cls(prompt_scorer(targets[0], prompts), targets, options or ExtractOptions())
+        """CLIP's text side, on the built-in descriptions and on the prompts. Weights for `clip` choose that network."""
+        backbone = "clip" if "clip" in (weights or {}) else UNTRAINED_BACKBONE
+        targets = plan_targets([backbone, "motion"], crops="motion", every_snippet=every_snippet, weights=weights)
+
+        @cache
+        def scorer(camera: Camera) -> PromptScorer:
+            return prompt_scorer(
+                targets[0],
+                [*prompts, *camera.prompts],
+                [*normal_prompts, *camera.normal_prompts],
+                only_prompts and bool(prompts or camera.prompts),
+            )
+
+        scorer(Camera())  # Bad prompts are refused before any work.
+        return cls(scorer, targets, options or ExtractOptions())
+
+    def keep_threshold_in(self, folder: Path | str) -> None:
+        """Take this scorer's calibrated threshold from that folder, and save later ones there."""
+        self._home = Path(folder)
+        if saved := Calibration.find(self._home, self._identity):
+            self.rule = EventRule(threshold=saved.threshold, smoothing=saved.smoothing, gap=saved.gap)
+            log.info(
+                "%s keeps a threshold of %.6g, for %g false alarms an hour.",
+                folder,
+                saved.threshold,
+                saved.false_alarms_per_hour,
+            )
 
     def calibrate(
         self, false_alarms_per_hour: float, normal: Path | str | None = None, *, cache: Path | None = None
     ) -> float:
-        """Set and return the threshold that gives that rate on `normal` footage, or on the run's own."""
+        """Set, save and return the threshold that gives that rate on `normal` footage, or on the run's own."""
         check_rate(false_alarms_per_hour)
         if normal:
-            with self._features([normal], cache) as (streams, videos, summary):
+            with self._features([normal], cache) as found:
                 refuse_any(
-                    "These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in summary.failed.items()]
+                    "These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in found.summary.failed.items()]
                 )
                 if self._run and self._run.record:
-                    refuse_leaks(self._run.record.videos, videos, streams.inventory(videos).fingerprints)
-                scores = score_videos(self._scorer, streams, videos)
+                    videos = list(found.videos.values())
+                    refuse_leaks(self._run.record.videos, videos, found.streams.inventory(videos).fingerprints)
+                scores = [self._follow(sequence, found.streams)[0] for sequence in found.sequences]
         elif self._run and self._run.path and RunFolder(self._run.path).calibration.exists():
-            scores = read_scores(RunFolder(self._run.path).calibration)
+            scores = list(read_scores(RunFolder(self._run.path).calibration).values())
         else:
             raise VadError(
                 "There is no held-out normal footage to calibrate on. Give some with --calibrate DIR, "
                 "or train on a manifest that has val videos (vad-manifest folder --val 0.2)."
             )
-        self.rule = calibrate(scores.values(), false_alarms_per_hour, self.rule)
+        self.rule = calibrate(scores, false_alarms_per_hour, self.rule)
         log.info("The threshold for %g false alarms an hour is %.6g.", false_alarms_per_hour, self.rule.threshold)
+        if self._home:
+            try:
+                Calibration(scorer=self._identity, false_alarms_per_hour=false_alarms_per_hour, **dict(self.rule)).keep(
+                    self._home
+                )
+            except OSError as error:
+                log.warning("It cannot be saved in %s (%s), so give it with --threshold.", self._home, error.strerror)
         return self.rule.threshold
 
     def detect(self, *paths: Path | str, cache: Path | None = None) -> Detection:
@@ -146,49 +154,78 @@ class Detector:
 
         Features are kept in `cache` if one is given, so that a second look at a video costs almost nothing.
         """
-        scores, events = {}, []
-        with (
-            self._features(paths, cache) as (streams, videos, summary),
-            progress_bar("Scoring", len(videos), "videos") as progress,
-        ):
-            for name in (video.video_id for video in videos):
-                tracker, pieces = EventTracker(name, self.rule, getattr(self._scorer, "guess", None)), []
-                for piece in score_pieces(self._scorer, streams, name):
-                    events += tracker.push(piece)
-                    pieces.append(replace(piece, readings=None))
-                events += tracker.finish()
-                scores[name] = Scores.join(pieces)
-                progress.update()
+        scores, events, footage = dict[str, Scores](), {}, dict[str, Footage]()
+        with self._features(paths, cache) as found, progress_bar("Scoring", len(found.videos), "videos") as progress:
+            for sequence in found.sequences:
+                joined, events[sequence] = self._follow(sequence, found.streams)
+                scores |= sequence.split(joined)
+                following, threshold = None, self._rule_for(sequence).threshold
+                for name, timeline in zip(sequence.names[::-1], sequence.timelines[::-1], strict=True):
+                    following = footage[name] = Footage(Path(name), self.fps, timeline.duration, threshold, following)
+                progress.update(len(sequence.names))
+            # A run's own recipes may not say where things move, which is then found only where it is needed.
+            peaks = {s.names[s.file_at(event.peak_seconds)] for s, own in events.items() for event in own}
+            store, motion = found.streams.store, self._motion
+            if motion not in self._targets:
+                extract_features(
+                    [found.videos[name] for name in sorted(peaks)], store, [motion], self._options, replace=True
+                )
+            boxes = Streams(store, [motion.name])
+            placed = [sequence.place(event, boxes) for sequence, own in events.items() for event in own]
         scorer = f"{self._run.name} ({self._run.selection})" if self._run else "untrained prompts"
-        return Detection(
-            sorted(events, key=lambda event: -event.peak_score), scores, summary, self.rule, scorer, self.fps
-        )
+        scores = {name: scores[name] for name in found.videos if name in scores}
+        return Detection(sorted(placed, key=lambda e: -e.peak_score), scores, found.summary, self.rule, scorer, footage)
+
+    def _follow(self, sequence: FileSequence, streams: Streams) -> tuple[Scores, list[Event]]:
+        scorer, pieces, events = self._scorers(sequence.recordings[0].settings), [], []
+        tracker = EventTracker("", self._rule_for(sequence), scorer.guess)
+        for piece in score_pieces(scorer, streams, sequence.parts):
+            events += tracker.push(piece)
+            pieces.append(replace(piece, readings=None))
+        return Scores.join(pieces), events + tracker.finish()
+
+    def _rule_for(self, sequence: FileSequence) -> EventRule:
+        threshold = sequence.recordings[0].settings.threshold
+        return self.rule if threshold is None else self.rule.model_copy(update={"threshold": threshold})
+
+    @cached_property
+    def _identity(self) -> str:
+        if self._run and self._run.path:
+            return sha256(RunFolder(self._run.path).weights)
+        descriptions = getattr(self._scorers(Camera()), "descriptions", None)
+        return hashlib.sha256(repr([self._targets[0].recipe.weights, descriptions]).encode()).hexdigest()
 
     @cached_property
     def _extractor(self) -> Extractor:
         return Extractor(self._targets, self._options)
 
     @contextmanager
-    def _features(
-        self, paths: Sequence[Path | str], cache: Path | None
-    ) -> Iterator[tuple[Streams, list[Video], Summary]]:
-        """The store, the videos that could be read into it, and what became of the others."""
+    def _features(self, paths: Sequence[Path | str], cache: Path | None) -> Iterator[_Extracted]:
         survey = find_footage(paths)
         replace(survey, missed={}).report()
-        videos = [Video(path, str(path), fps=checked_fps(self.fps)) for path in survey.videos]
+        recordings: list[Recording] = self.cameras.identify(survey.videos)
+        for recording in recordings:
+            self._scorers(recording.settings)
+        videos = {
+            str(r.path): Video(r.path, str(r.path), fps=checked_fps(self.fps), ignore=r.settings.ignore)
+            for r in recordings
+        }
+        targets = list(dict.fromkeys(self._targets))
         with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
             summary = extract_features(
-                videos, store, self._targets, self._options, replace=True, extractor=self._extractor
+                list(videos.values()), store, targets, self._options, replace=True, extractor=self._extractor
             )
-            summary.failed |= {video.video_id: "no such file" for video in videos if not video.path.exists()}
+            summary.failed |= {name: "no such file" for name, video in videos.items() if not video.path.exists()}
             summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}
-            yield (Streams(store, self._streams), [v for v in videos if v.video_id not in summary.failed], summary)
+            streams = Streams(store, [target.name for target in self._targets])
+            read = [recording for recording in recordings if str(recording.path) not in summary.failed]
+            timelines = {str(recording.path): streams.timeline(str(recording.path)) for recording in read}
+            yield _Extracted(streams, videos, list(FileSequence.among(read, timelines)), summary)
 
 
-def _row(event: Event) -> list[object]:
-    """People read this file, so its times stop at the millisecond."""
-    values = {column: getattr(event, column) for column in EVENT_COLUMNS}
-    return [round(value, 3) if column.endswith("_seconds") else value for column, value in values.items()]
+def _named_by_recipe(target: Target) -> Target:
+    """So that one cache serves any number of models, and never touches a set that a user named."""
+    return replace(target, name=hashlib.sha256(target.recipe.model_dump_json().encode()).hexdigest()[:16])
 
 
 def find_footage(paths: Sequence[Path | str]) -> Survey:

@@ -30,7 +30,7 @@ def main(
     ] = None,
     split: Annotated[str, Option(help="test, val, train or all.")] = "test",
     protocol: Annotated[str, Option(help="Which frames count: every-frame, dtcl or vadhoi.")] = "every-frame",
-    threshold: Annotated[float, Option(help="The score above which there is an event.")] = 0.5,
+    threshold: Annotated[float | None, Option(help="The score of an event. [default: the run's, or 0.5]")] = None,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Leave out videos without scores.")] = False,
     trust_recipe: command.TrustOption = False,
     prompt: command.PromptOption = None,
@@ -46,7 +46,7 @@ def main(
             raise VadError("Give exactly one of --model, --zero-shot and --scores.")
         if (prompt or weights) and not zero_shot:
             raise VadError("--prompt and --weights go with --zero-shot.")
-        rule = detect.EventRule.parse({"threshold": threshold}, "the options")
+        rule = None if threshold is None else detect.EventRule.parse({"threshold": threshold}, "the options")
         evaluator = evaluate.Evaluator(
             read_manifest(manifest), split=split, protocol=protocol, rule=rule, allow_missing=allow_missing
         )
@@ -62,7 +62,7 @@ def main(
             ]
         else:
             evaluations = [
-                evaluator.zero_shot(store, features or ["clip"], prompts=prompt or (), weights=named_files(weights))
+                evaluator.zero_shot(store, features or (), prompts=prompt or (), weights=named_files(weights))
             ]
         print_metrics(reports.save_evaluation(out, *evaluations))
         print(f"Report: {out / 'report.html'}")

@@ -1,75 +1,108 @@
-"""OpenAI's CLIP ViT-B/16 (Radford et al., 2021), from open_clip."""
+"""OpenAI's CLIP (Radford et al., 2021). Only the text tower is open_clip's, which takes seconds to import."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
-import open_clip
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...core.errors import VadError
-from ...models.checkpoints import State, load_strictly
+from ...models.checkpoints import State, load_strictly, rename
 from ..crops import ReadsPatches
 from .backbone import Backbone
 
-# The plain variant loads the same weights, but gives features at a cosine of 0.94 from the right ones.
-ARCHITECTURE = "ViT-B-16-quickgelu"
+PATCH_SIDES = {"clip": 16, "clip-b32": 32}
+WIDTH, HEADS, BLOCKS = 768, 12, 12
 MOST_TOKENS = 77
+TOWER_NAMES = {
+    r"^(?!visual\.)": None,
+    r"^visual\.(transformer\.)?": "",
+    r"^conv1": "patches",
+    r"attn\.in_proj_": "packed.",
+    r"(attn|mlp)\.": "",
+}
+
+
+class Block(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ln_1, self.packed, self.out_proj = (
+            nn.LayerNorm(WIDTH),
+            nn.Linear(WIDTH, 3 * WIDTH),
+            nn.Linear(WIDTH, WIDTH),
+        )
+        self.ln_2, self.c_fc, self.c_proj = (
+            nn.LayerNorm(WIDTH),
+            nn.Linear(WIDTH, 4 * WIDTH),
+            nn.Linear(4 * WIDTH, WIDTH),
+        )
+
+    def forward(self, tokens: Tensor, queries: int | None) -> Tensor:
+        """The output for the first `queries` tokens."""
+        query, key, value = self.packed(self.ln_1(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query[:, :, :queries], key, value)
+        tokens = tokens[:, :queries] + self.out_proj(attended.transpose(1, 2).flatten(2))
+        hidden = self.c_fc(self.ln_2(tokens))
+        # QuickGELU. The plain one takes the same weights, but gives features at a cosine of 0.94 from the right ones.
+        output: Tensor = tokens + self.c_proj(hidden * torch.sigmoid(1.702 * hidden))
+        return output
 
 
 class ImageTower(ReadsPatches):
-    """open_clip's vision transformer, but for the last block, where only the class token is computed."""
+    """In the last block, only the class token is computed."""
 
-    def __init__(self, visual: Any) -> None:
+    def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        self.visual, self.patches = visual, visual.conv1
+        side = PATCH_SIDES[backbone.name]
+        self.patches = nn.Conv2d(3, WIDTH, side, side, bias=False)
+        shapes = [(WIDTH,), ((backbone.size // side) ** 2 + 1, WIDTH), (WIDTH, backbone.width)]
+        self.class_embedding, self.positional_embedding, self.proj = (
+            nn.Parameter(torch.randn(s) / WIDTH**0.5) for s in shapes
+        )
+        self.ln_pre, self.ln_post = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
+        self.resblocks = nn.ModuleList(Block() for _ in range(BLOCKS))
 
     def forward(self, pictures: Tensor) -> Tensor:
-        visual = self.visual
         patches = self.patches(pictures).flatten(2).transpose(1, 2)
-        tokens = torch.cat([visual.class_embedding.expand(patches.shape[0], 1, -1), patches], dim=1)
-        tokens = visual.ln_pre(tokens + visual.positional_embedding)
-        *blocks, last = visual.transformer.resblocks
-        for block in blocks:
-            tokens = _run_block(block, tokens, queries=None)
-        features: Tensor = visual.ln_post(_run_block(last, tokens, queries=1)[:, 0]) @ visual.proj
+        tokens = torch.cat([self.class_embedding.expand(patches.shape[0], 1, -1), patches], dim=1)
+        tokens = self.ln_pre(tokens + self.positional_embedding)
+        for number, block in enumerate(self.resblocks, 1):
+            tokens = block(tokens, queries=1 if number == BLOCKS else None)
+        features: Tensor = self.ln_post(tokens[:, 0]) @ self.proj
         return features
 
 
-def _run_block(block: Any, tokens: Tensor, queries: int | None) -> Tensor:
-    """The block's output for the first `queries` tokens."""
-    attention = block.attn
-    packed = F.linear(block.ln_1(tokens), attention.in_proj_weight, attention.in_proj_bias)
-    query, key, value = packed.unflatten(2, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
-    attended = F.scaled_dot_product_attention(query[:, :, :queries], key, value)
-    tokens = tokens[:, :queries] + attention.out_proj(attended.transpose(1, 2).flatten(2))
-    output: Tensor = tokens + block.mlp(block.ln_2(tokens))
-    return output
-
-
-def load_clip(state: State | None) -> Any:
-    """Both towers, as open_clip has them."""
+def build(backbone: Backbone, state: State | None) -> nn.Module:
     with torch.device("meta") if state else nullcontext():  # Random initial weights would take seconds.
-        clip = open_clip.CLIP(**open_clip.get_model_config(ARCHITECTURE))
+        tower = ImageTower(backbone)
+    if state:
+        load_strictly(tower, rename(state, TOWER_NAMES))
+    return tower
+
+
+def load_clip(backbone: Backbone, state: State | None) -> Any:
+    """Both towers, as open_clip has them."""
+    import open_clip
+
+    with torch.device("meta") if state else nullcontext():
+        clip = open_clip.CLIP(**open_clip.get_model_config(f"ViT-B-{PATCH_SIDES[backbone.name]}-quickgelu"))
     if state:
         load_strictly(clip, state)
         clip.attn_mask = torch.full(clip.attn_mask.shape, -torch.inf).triu(1)
     return clip.eval()
 
 
-def build(_: Backbone, state: State | None) -> nn.Module:
-    return ImageTower(load_clip(state).visual)
-
-
 @torch.inference_mode()
-def embed_texts(texts: Sequence[str], state: State | None) -> Tensor:
+def embed_texts(backbone: Backbone, texts: Sequence[str], state: State | None) -> Tensor:
     """(texts, 512), of unit length, in the space of the image features."""
+    import open_clip
+
     tokens = open_clip.tokenize(list(texts), context_length=MOST_TOKENS + 1)  # It would cut a text without saying so.
     if cut := tokens[:, -1].nonzero().tolist():
         raise VadError(f"CLIP reads {MOST_TOKENS} tokens, or about 50 words. Shorten {texts[cut[0][0]]!r:.80}.")
-    clip = load_clip(state)
+    clip = load_clip(backbone, state)
     # Attention is causal, so the padding after the longest text changes nothing and can go.
     length = int(tokens.argmax(dim=1).max()) + 1
     clip.positional_embedding = nn.Parameter(clip.positional_embedding[:length])

@@ -1,10 +1,16 @@
 """Every backbone's preprocessing and weights. It does not import torch, so a finished job is skipped quickly."""
 
+from typing import Any
+
 from ...core.download import HubFile, WebFile
 from ...core.errors import look_up
 from ...core.timeline import SNIPPET_FRAMES
 from .backbone import TIMM, Backbone
 
+CLIP_COLOURS: dict[str, Any] = {
+    "mean": (0.48145466, 0.4578275, 0.40821073),
+    "std": (0.26862954, 0.26130258, 0.27577711),
+}
 BACKBONES = {
     backbone.name: backbone
     for backbone in [
@@ -19,9 +25,22 @@ BACKBONES = {
                 revision="977e3dd0ec55ab8da155f2fbeb6b5f54948b6e3d",
                 sha256="4b8699299b1e8997753c64b052ba32031449d5d853f55a039148560ee02b820f",
             ),
-            mean=(0.48145466, 0.4578275, 0.40821073),
-            std=(0.26862954, 0.26130258, 0.27577711),
+            **CLIP_COLOURS,
         ),
+        Backbone(
+            "clip-b32",
+            f"{__package__}.clip:build",
+            width=512,
+            gflop=8.8,
+            weights=HubFile(
+                "timm/vit_base_patch32_clip_224.openai",
+                "open_clip_model.safetensors",
+                revision="a6f597a30f7b82c51704746581f9a4e41421e878",
+                sha256="e6d1bd7789aa45192b3bf90570a789b478bae1b74ebcce7eddd908e83a2b7c31",
+            ),
+            **CLIP_COLOURS,
+        ),
+        Backbone("motion", build="", width=21, weights=None),  # No network: the decoder finds it.
         Backbone(
             "i3d",
             f"{__package__}.inception_i3d:build",

@@ -53,6 +53,8 @@ def create_backbone(name: str, weights: Path | str | None = None) -> "nn.Module"
 
 
 def build_network(backbone: Backbone, weights: Weights) -> "nn.Module":
+    if not backbone.build:
+        raise VadError(f"{backbone.name} is not a network. Its features come from extract_rows or vad-extract.")
     import torch
 
     state = read_weights(weights.path) if weights.path else None

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import av
 
 from ...core.timeline import DEFAULT_FPS
+
+if TYPE_CHECKING:
+    from .gops import Sift
 
 
 class Frame(NamedTuple):
@@ -35,6 +38,8 @@ class Decoder(ABC):
         self.damage: list[str] = []
         self.remarks: list[str] = []
         self.lost_at_end = 0
+        self.sift: Sift | None = None
+        """Set it to spare the decoding of some frames, where a decoder can. They get a stand-in picture."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

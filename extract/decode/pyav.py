@@ -1,7 +1,9 @@
 """Video files, packet by packet, with PyAV."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
+from operator import attrgetter
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -21,6 +23,7 @@ from ...data_manifests.containers import (
 )
 from .clock import SPLICE_SECONDS, Clock
 from .frames import Decoder, Frame
+from .gops import grouped
 
 REORDER_FRAMES = 32
 """A packet's damage shows in frames at most this far on."""
@@ -29,6 +32,9 @@ LEAST_LEAD_SECONDS = 0.25
 BROADCAST_FORMATS = ("mpegts", "mpeg", "ogg", "dhav")
 LIKE_SIZE = 1 / 4
 MOST_FAULTS_NAMED = 5
+
+Timed = tuple[av.VideoFrame, int | None, int | None]
+"""A picture with its stamp and its duration, in ticks."""
 
 
 class PyAvDecoder(Decoder):
@@ -54,10 +60,8 @@ class PyAvDecoder(Decoder):
             self._name_other_tracks(container)
 
         clock, number, lost, faults, faulty_at = Clock(1 / rate), -1, 0, 0, list[float]()
-        for picture in self._pictures():
-            # AVI stores no presentation times, and those that FFmpeg makes up for a bare stream are unreliable.
-            ticks = None if bare else picture.dts if kind == "avi" else picture.pts
-            stamp = None if ticks is None else ticks * tick
+        for picture, ticks, length in self._pictures():
+            stamp = None if ticks is None or bare else ticks * tick  # FFmpeg makes up those of a bare stream, badly.
             if number < 0:
                 number += (unseen := self._before_key * picture.key_frame)
                 lead = stamp - start if stamp is not None and kind != "avi" else unseen / rate
@@ -73,7 +77,7 @@ class PyAvDecoder(Decoder):
                 faulty_at.append(clock.seconds - missing * clock.step)
             number, lost, faults = number + 1 + missing, lost + missing, self._faults
             self._frames_since_fault += 1
-            duration = picture.duration * tick if picture.duration and not bare and not clock.mended else clock.step
+            duration = length * tick if length and not bare and not clock.mended else clock.step
             yield Frame(
                 number, clock.seconds, clock.step if is_gap(duration, clock.step) else duration, picture, clock.step
             )
@@ -116,7 +120,7 @@ class PyAvDecoder(Decoder):
             else:
                 self.remarks.append(f"the small video track {track.index} is not read")
 
-    def _pictures(self) -> Iterator[av.VideoFrame]:
+    def _pictures(self) -> Iterator[Timed]:
         """Threads lose frames around damage, so at the first fault one thread starts over and takes its place."""
         given = 0
         if self.threads > 1:
@@ -130,22 +134,56 @@ class PyAvDecoder(Decoder):
             self._faults = 0
         yield from islice(self._decode(1), given, None)
 
-    def _decode(self, threads: int) -> Iterator[av.VideoFrame]:
+    def _decode(self, threads: int) -> Iterator[Timed]:
         container, stream = open_video(self.path, self.fallback_fps)
         stream.thread_type, stream.thread_count = "FRAME", threads
-        with container:
-            for packet in chain(self._packets(container, stream), [None]):  # None drains the codec.
-                try:
-                    pictures = stream.decode(packet)
-                except av.FFmpegError:
-                    self._note_fault()
-                    continue
-                for picture in pictures:
-                    if picture.is_corrupt:
-                        self._note_fault()
-                    yield picture
+        kind = container.format.name
+        stamp = attrgetter("dts" if kind == "avi" else "pts")  # AVI stores no presentation times.
+        # Where frames are reordered, only presentation times tell which of them a skipped group held.
+        can_skip = not (stream.codec_context.has_b_frames and (kind == "avi" or kind in BARE_STREAMS))
 
-    def _packets(self, container: InputContainer, stream: VideoStream) -> "Iterator[av.Packet[VideoStream]]":
+        def decoded(packet: Any) -> Iterator[Timed]:
+            try:
+                pictures = stream.decode(packet)
+            except av.FFmpegError:
+                self._note_fault()
+                return
+            for picture in pictures:
+                if picture.is_corrupt:
+                    self._note_fault()
+                yield picture, stamp(picture), picture.duration
+
+        def stand_ins(picture: av.VideoFrame, packets: list[Any]) -> list[Timed]:
+            return sorted(((picture, stamp(packet), packet.duration) for packet in packets), key=lambda t: t[1] or 0)
+
+        with container:
+            groups = grouped(
+                self._packets(container, stream), 1 / (declared_fps(container, stream) or self.fallback_fps)
+            )
+            sifted = self.sift(groups, stream) if self.sift and can_skip else ((group, None) for group in groups)
+            shown = None
+            for group, stand_in in sifted:
+                if stand_in:
+                    if not shown:
+                        yield from decoded(None)  # None drains the codec.
+                        stream.codec_context.flush_buffers()
+                    yield from stand_ins(shown := stand_in, group.packets)
+                    continue
+                # Frames that are shown before the key frame lean on the group before, which may have been skipped.
+                orphans = [p for p in group.packets if shown and (stamp(p) or 0) < (stamp(group.packets[0]) or 0)]
+                orphans = orphans if stream.codec_context.has_b_frames and len(orphans) < REORDER_FRAMES else []
+                yield from stand_ins(shown, orphans) if shown else ()
+                for place, packet in enumerate([*group.packets, None]):
+                    if place in group.faulty:
+                        self._note_fault()
+                    if packet and packet not in orphans:
+                        yield from decoded(packet)
+                shown = None
+            if not shown:
+                yield from decoded(None)
+
+    def _packets(self, container: InputContainer, stream: VideoStream) -> Iterator[tuple[Any, bool]]:
+        """Each with whether it is faulty. None is no packet, but a fault."""
         packets, keyed = container.demux(stream), False
         self._before_key = 0
         while True:
@@ -155,14 +193,15 @@ class PyAvDecoder(Decoder):
             except StopIteration:
                 return
             except (av.FFmpegError, IndexError):  # PyAV raises IndexError when damage invents a stream.
-                self._note_fault()
+                yield None, True
                 return
-            if packet.is_corrupt or any(source == container.format.name for _, source, _ in said):
-                self._note_fault()
             if packet.size:
                 keyed |= packet.is_keyframe
                 self._before_key += not (keyed or packet.is_discard)
-                yield packet
+            yield (
+                packet if packet.size else None,
+                packet.is_corrupt or any(by == container.format.name for _, by, _ in said),
+            )
 
     def _note_fault(self) -> None:
         self._faults += 1

@@ -1,20 +1,26 @@
 """Frames into snippets, and a snippet into the pictures that a backbone reads."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from ...core.boxes import Box
 from ...core.errors import VideoError
 from ...core.timeline import SNIPPET_FRAMES, Span, is_gap
 from .frames import Decoder, Frame
 
 STAMP_ROUNDING = 0.001
 """Seconds. Containers round timestamps, and a frame that belongs on a window's edge must not fall short."""
+IGNORED_GREY = 128
+
+Orientation = tuple[bool, int, int]
+"""Whether a player swaps rows and columns, and which way each then runs. Phones mirror as well as rotate."""
 
 
 def cut_snippets(decoder: Decoder, rate: float | None) -> Iterator[tuple[list[Frame], Span]]:
@@ -65,15 +71,22 @@ class View:
     places: tuple[int, ...]
     height: int
     width: int
+    kind: Literal["frame", "crop around motion", "motion"] = "frame"
+
+    @classmethod
+    def fitted(cls, picture: av.VideoFrame, turned: Orientation, longest: int) -> "View":
+        """The picture's own upright shape, in even sides no longer than that."""
+        sides = (picture.width, picture.height) if turned[0] else (picture.height, picture.width)
+        height, width = (max(round(side * min(longest / max(sides), 1) / 2), 1) * 2 for side in sides)
+        return cls((), height, width)
 
 
 class Renderer:
     """Converts only the frames that a view reads, each once, straight from the source's size."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, ignore: Sequence[Box] = (), turned: Orientation | None = None) -> None:
+        self._view, self._ignore, self._orientation = view, ignore, turned
         self._scaler = VideoReformatter()
-        self._orientation: tuple[bool, int, int] | None = None
 
     def render(self, snippet: list[Frame]) -> NDArray[np.uint8]:
         """(frames, height, width, 3) in RGB."""
@@ -82,18 +95,22 @@ class Renderer:
         pixels = {number: self.upright(picture) for number, picture in distinct.items()}
         return np.stack([pixels[frame.number] for frame in frames])
 
-    def upright(self, picture: av.VideoFrame) -> NDArray[np.uint8]:
+    def upright(self, picture: av.VideoFrame, *, grey: bool = False) -> NDArray[np.uint8]:
         self._orientation = self._orientation or orientation(picture)
         sideways, down, across = self._orientation
         size = (self._view.width, self._view.height)
         width, height = size[::-1] if sideways else size
-        scaled = self._scaler.reformat(picture, width, height, "rgb24", interpolation="BICUBIC", threads=1)
+        pixel_format, method = ("gray", "AREA") if grey else ("rgb24", "BICUBIC")
+        scaled = self._scaler.reformat(picture, width, height, pixel_format, interpolation=method, threads=1)
         pixels = np.asarray(scaled.to_ndarray(), np.uint8)
-        return (pixels.swapaxes(0, 1) if sideways else pixels)[::down, ::across]
+        pixels = (pixels.swapaxes(0, 1) if sideways else pixels)[::down, ::across]
+        pixels = pixels.copy() if self._ignore else pixels  # It may be the frame's own memory.
+        for zone in self._ignore:
+            pixels[zone.slices(*pixels.shape[:2])] = IGNORED_GREY
+        return pixels
 
 
-def orientation(picture: av.VideoFrame) -> tuple[bool, int, int]:
-    """Whether a player swaps rows and columns, and which way each then runs. Phones mirror as well as rotate."""
+def orientation(picture: av.VideoFrame) -> Orientation:
     if not (matrix := picture.side_data.get("DISPLAYMATRIX")):
         return False, 1, 1
     a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))

@@ -4,18 +4,17 @@ import math
 import pickle
 import pkgutil
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ...core.boxes import Box
 from ...core.errors import VideoError
 from ...core.progress import clock, counted
 from ...core.timeline import SNIPPET_FRAMES, Span
-from .frames import Decoder
-from .snippets import Renderer, View, cut_snippets
+from .frames import Decoder, Frame
+from .snippets import Renderer, View, cut_snippets, orientation
 
 DECODERS = {"pyav": "pyav:PyAvDecoder", "decord": "decord:DecordDecoder"}
 
@@ -29,12 +28,15 @@ class Request:
     views: tuple[View, ...]
     decoder: str = "pyav"
     threads: int = 1
+    skips: bool = False
+    """Whether still footage may go undecoded and unseen."""
+    ignore: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True)
 class Snippet:
-    pictures: list[NDArray[np.uint8]]
-    """One array for each view."""
+    pictures: list[Any]
+    """For each view, by its kind: an array of frames; `Looks`; or the features of the motion."""
     span: Span
     expected: int
     """How many snippets the video's header promises, or 0."""
@@ -60,12 +62,10 @@ def decode(request: Request) -> Iterator[Message]:
     """A video's snippets, then `Finished`; or at any point an error."""
     try:
         decoder = create_decoder(request.path, request.fps, request.decoder, request.threads)
-        renderers, gaps, end = [Renderer(view) for view in request.views], [], math.inf
+        render, gaps, end = _renderer(request, decoder), [], math.inf
         for snippet, span in cut_snippets(decoder, request.rate):
             places = decoder.expected_seconds * request.rate if request.rate else decoder.expected_frames
-            yield Snippet(
-                [renderer.render(snippet) for renderer in renderers], span, math.ceil(places / SNIPPET_FRAMES)
-            )
+            yield Snippet(render(snippet), span, math.ceil(places / SNIPPET_FRAMES))
             gaps += [(end, span.start - end)] * (span.start > end)
             end = span.end
         if gaps:
@@ -75,6 +75,31 @@ def decode(request: Request) -> Iterator[Message]:
         yield Finished(damage, remark, decoder.assumed_fps)
     except Exception as error:  # Whatever a strange file provokes, it costs that file alone.
         yield error if isinstance(error, VideoError) else VideoError(f"decoding failed: {error!r}")
+
+
+def _renderer(request: Request, decoder: Decoder) -> Callable[[list[Frame]], list[Any]]:
+    renderers = [Renderer(view, request.ignore) for view in request.views]
+    if all(view.kind == "frame" for view in request.views):
+        return lambda snippet: [renderer.render(snippet) for renderer in renderers]
+    from .still import StillGroups
+    from .watching import Watcher
+
+    first = next(iter(create_decoder(request.path, request.fps, request.decoder)), None)
+    watcher = Watcher(orientation(first.picture) if first else (False, 1, 1), request.ignore, request.skips)
+    decoder.sift = StillGroups(watcher.grey, request.threads) if request.skips else None
+
+    def render(snippet: list[Frame]) -> list[Any]:
+        motion, due = watcher.watch(snippet)
+        return [
+            renderer.render(snippet)
+            if view.kind == "frame"
+            else motion.features
+            if view.kind == "motion"
+            else watcher.render(snippet, view, motion.box, due)
+            for view, renderer in zip(request.views, renderers, strict=True)
+        ]
+
+    return render
 
 
 def serve() -> None:

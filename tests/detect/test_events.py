@@ -16,14 +16,30 @@ def each_second(values):
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(0, 4), st.integers(0, 6))
-def test_events_cover_what_is_flagged_and_only_short_gaps(values, gap, smoothing):
+def test_events_cover_what_is_flagged_peak_above_the_threshold_and_stay_apart(values, gap, smoothing):
     scores = each_second(values)
     events = find_events("v", scores, EventRule(smoothing=smoothing, gap=gap))
     flagged = np.flatnonzero(smooth(scores, smoothing) > 0.5).tolist()
-    starts = flagged[:1] + [b for a, b in pairwise(flagged) if b - a - 1 > gap]
-    ends = [a + 1 for a, b in pairwise(flagged) if b - a - 1 > gap] + [row + 1 for row in flagged[-1:]]
-    assert [(e.start_seconds, e.end_seconds) for e in events] == list(zip(starts, ends, strict=True))
-    assert [e.peak_score for e in events] == [max(values[a:b]) for a, b in zip(starts, ends, strict=True)]
+    assert all(sum(e.start_seconds <= row < e.end_seconds for e in events) == 1 for row in flagged)
+    assert all(e.peak_score > 0.5 and e.start_seconds < e.peak_seconds < e.end_seconds for e in events)
+    assert all(later.start_seconds - event.end_seconds > gap for event, later in pairwise(events))
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([0, 0, 0.9, 0, 0, 0.9, 0], [(2, 6)]),
+        ([0, 0, 0.9, 0, 0, 0, 0.9, 0], [(2, 3), (6, 7)]),
+        ([0.4] * 9, []),
+        ([0.4] * 5 + [0.9] + [0.4] * 30 + [0.9] + [0.4] * 5, [(4, 39)]),
+        ([0.4] * 5 + [0.9] + [0.4] * 70 + [0.9], [(4, 8), (75, 77)]),
+        ([0.9] + [0.4] * 10 + [0.1] * 3 + [0.4] * 10 + [0.9], [(0, 3), (23, 25)]),
+    ],
+)
+def test_a_lull_joins_events_but_is_never_one(values, expected):
+    assert [
+        (e.start_seconds, e.end_seconds) for e in find_events("v", each_second(values), EventRule(smoothing=0))
+    ] == expected
 
 
 def test_smoothing_is_a_mean_over_seconds_that_shrinks_at_the_ends():

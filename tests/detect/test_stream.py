@@ -67,7 +67,7 @@ def tracked(pieces, rule):
 @settings(max_examples=15)
 def test_pieces_give_the_scores_and_events_of_the_whole(name, length, shares, seed):
     scorer = SCORERS[name]()
-    timeline, features = video(rows := 1 + int(length * 3 * (scorer.window or 50)), seed)
+    timeline, features = video(rows := 1 + int(length * 2.2 * (scorer.window or 50)), seed)
     whole = Scores.join(scored(scorer, timeline, features, [slice(0, rows)]))
     pieces = scored(scorer, timeline, features, cut(rows, shares))
     np.testing.assert_array_equal(Scores.join(pieces).values, whole.values)
@@ -77,7 +77,7 @@ def test_pieces_give_the_scores_and_events_of_the_whole(name, length, shares, se
 
 
 @given(
-    st.integers(1, 80),
+    st.integers(1, 300),
     st.lists(st.floats(0, 1), max_size=80),
     st.integers(0, 999),
     st.integers(0, 9),
@@ -86,8 +86,8 @@ def test_pieces_give_the_scores_and_events_of_the_whole(name, length, shares, se
 @settings(max_examples=300)
 def test_scores_in_any_pieces_give_the_same_events(rows, shares, seed, smoothing, gap):
     timeline, features = video(rows, seed)
-    scores = Scores(timeline, features[:, 0, 0].round().astype(float), np.ones((rows, 1), np.float32))
-    rule = EventRule(threshold=0, smoothing=smoothing, gap=gap)
+    scores = Scores(timeline, (features[:, 0, 0] * 0.15 + 0.35).round(1).astype(float), np.ones((rows, 1), np.float32))
+    rule = EventRule(threshold=0.5 + seed % 3 / 10, smoothing=smoothing, gap=gap)
     assert tracked([scores[part] for part in cut(rows, shares)], rule) == tracked([scores], rule)
 
 

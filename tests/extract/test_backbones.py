@@ -14,7 +14,7 @@ from torchvision.transforms.functional import five_crop
 
 from vad.core.errors import VadError
 from vad.extract import BACKBONES, STAND_IN, create_backbone, plan_targets
-from vad.extract.backbones.clip import ARCHITECTURE, embed_texts
+from vad.extract.backbones.clip import embed_texts
 from vad.extract.backbones.registry import find_backbone
 from vad.extract.crops import CropNetwork
 from vad.extract.decode.snippets import View
@@ -38,7 +38,7 @@ def real_frames(shared, backbone, size):
     return ((pixels / 255 - torch.tensor(backbone.mean)) / torch.tensor(backbone.std)).movedim(-1, 1)
 
 
-@pytest.mark.parametrize("name", BACKBONES)
+@pytest.mark.parametrize("name", [name for name in BACKBONES if name != "motion"])
 def test_every_backbone_has_its_stated_width(name):
     backbone = BACKBONES[name]
     time = [len(backbone.places)] if backbone.places else []
@@ -83,17 +83,18 @@ def test_detr_matches_transformers_on_real_weights_and_frames(shared, official_w
     assert relative_error(create_backbone("detr").per_query(frames), original(frames).last_hidden_state) < 1e-3
 
 
-def test_clip_matches_open_clip_on_real_weights(official_weights, relative_error):
-    file = official_weights("clip")
+@pytest.mark.parametrize(("name", "architecture"), [("clip", "ViT-B-16-quickgelu"), ("clip-b32", "ViT-B-32-quickgelu")])
+def test_clip_matches_open_clip_on_real_weights(official_weights, relative_error, name, architecture):
+    file = official_weights(name)
     original, pictures = (
-        open_clip.create_model(ARCHITECTURE, pretrained=str(file)).eval(),
+        open_clip.create_model(architecture, pretrained=str(file)).eval(),
         torch.randn(2, 3, 224, 224),
     )
     assert "QuickGELU" in repr(original)
-    assert relative_error(create_backbone("clip")(pictures), original.encode_image(pictures)) < 1e-4
+    assert relative_error(create_backbone(name)(pictures), original.encode_image(pictures)) < 1e-4
     texts = ["a fire", "people walking along a quiet street"]
     expected = original.encode_text(open_clip.tokenize(texts), normalize=True)
-    assert relative_error(embed_texts(texts, read_checkpoint(file)), expected) < 1e-4
+    assert relative_error(embed_texts(BACKBONES[name], texts, read_checkpoint(file)), expected) < 1e-4
 
 
 def test_a_timm_model_has_its_own_weights_size_and_normalisation(official_weights, relative_error):

@@ -33,7 +33,7 @@ def test_a_number_out_of_range_is_refused(cameras, tmp_path, monkeypatch, comman
 
 
 def test_a_prompt_that_clip_would_cut_is_refused(cameras, tmp_path, official_weights):
-    official_weights("clip")
+    official_weights("clip-b32")
     flags = "--prompt", "a person " * 40, "--out", tmp_path
     assert "77 tokens" in run("vad-detect", cameras / "footage", *flags, status=2)
 

@@ -76,3 +76,16 @@ def scene(seed, event, moments):
 def write_scene(path, seed, event=None, *, seconds=6, fps=30, times=None, **options):
     moments = np.arange(round(seconds * fps)) / fps if times is None else np.subtract(times, times[0])
     return write_video(path, scene(seed, event, moments), fps, times=times, **options)
+
+
+def street(seconds, fps, walk=None, change=lambda picture, _: picture):
+    """A textured scene. During `walk` a red figure crosses its lower left. `change` alters the picture of each time."""
+    ground = (
+        np.random.default_rng(0).integers(70, 150, (15, 20, 1)).repeat(8, 0).repeat(8, 1).repeat(3, 2).astype(float)
+    )
+    for moment in np.arange(seconds * fps) / fps:
+        picture = ground.copy()
+        if walk and walk[0] <= moment < walk[1]:
+            left = 8 + round(56 * (moment - walk[0]) / (walk[1] - walk[0]))
+            picture[72:96, left : left + 10] = (160, 0, 0)
+        yield change(picture, moment).clip(0, 255).astype(np.uint8)

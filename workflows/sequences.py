@@ -1,0 +1,80 @@
+"""A recorder's consecutive files, taken as one video, so that an event and the camera's usual look carry on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+
+import numpy as np
+
+from ..core.boxes import Box
+from ..core.timeline import Timeline
+from ..data_manifests.cameras import Recording
+from ..detect import Event, Scores
+from ..store import Streams
+
+SEAM_SECONDS = 2.0
+"""Names give times to the second, and recorders cut at key frames."""
+
+
+class FileSequence:
+    def __init__(self, recordings: Sequence[Recording], timelines: Mapping[str, Timeline]) -> None:
+        self.recordings, self.names = recordings, [str(recording.path) for recording in recordings]
+        self.timelines = [timelines[name] for name in self.names]
+        self._seconds = [0.0, *accumulate(timeline.duration for timeline in self.timelines)]
+        self._frames = [0, *accumulate(timeline.frame_count for timeline in self.timelines)]
+
+    @classmethod
+    def among(cls, recordings: Sequence[Recording], timelines: Mapping[str, Timeline]) -> Iterator["FileSequence"]:
+        never, runs = datetime.min.replace(tzinfo=UTC), list[list[Recording]]()
+        for recording in sorted(recordings, key=lambda each: (each.camera, each.start or never)):
+            last = runs[-1][-1] if runs else recording
+            elapsed = recording.start.timestamp() - last.start.timestamp() if recording.start and last.start else 0
+            same = (recording.camera, recording.settings) == (last.camera, last.settings)
+            if not (same and elapsed > 0 and abs(elapsed - timelines[str(last.path)].duration) <= SEAM_SECONDS):
+                runs.append([])
+            runs[-1].append(recording)
+        return (cls(run, timelines) for run in runs)
+
+    @property
+    def parts(self) -> list[tuple[str, Timeline]]:
+        """Each file, with its rows on the sequence's own timeline."""
+        shifts = zip(self.names, self.timelines, self._frames, self._seconds, strict=False)
+        return [
+            (name, Timeline(t.frames + frames, t.starts + seconds, t.ends + seconds))
+            for name, t, frames, seconds in shifts
+        ]
+
+    def split(self, scores: Scores) -> dict[str, Scores]:
+        values = np.split(scores.values, np.cumsum([len(timeline) for timeline in self.timelines])[:-1])
+        return dict(zip(self.names, map(Scores, self.timelines, values), strict=True))
+
+    def file_at(self, seconds: float) -> int:
+        return min(int(np.searchsorted(self._seconds, seconds, "right")), len(self.names)) - 1
+
+    def place(self, event: Event, motion: Streams) -> Event:
+        """In the file where it starts, with its camera, its clock times and its box."""
+        first, peak = self.file_at(event.start_seconds), self.file_at(event.peak_seconds)
+        seconds, frames, box = self._seconds[first], self._frames[first], None
+        if (entry := motion.sets[0].entry(self.names[peak])) and not entry.failure:
+            row = int(entry.timeline.ends[:-1].searchsorted(event.peak_seconds - self._seconds[peak]))
+            box = Box(*motion.read(self.names[peak], slice(row, row + 1))[0, 0, 1:5].tolist())
+        return replace(
+            event,
+            video=self.names[first],
+            start_seconds=event.start_seconds - seconds,
+            end_seconds=event.end_seconds - seconds,
+            peak_seconds=event.peak_seconds - seconds,
+            start_frame=event.start_frame - frames,
+            end_frame=event.end_frame - frames,
+            camera=self.recordings[first].camera,
+            start_time=self._clock(event.start_seconds),
+            end_time=self._clock(event.end_seconds),
+            box=box,
+        )
+
+    def _clock(self, seconds: float) -> datetime | None:
+        """By way of UTC, since the clocks may change within a file."""
+        if not (start := self.recordings[file := self.file_at(seconds)].start):
+            return None
+        return (start.astimezone(UTC) + timedelta(seconds=seconds - self._seconds[file])).astimezone(start.tzinfo)
