@@ -25,12 +25,14 @@ class EventRule(Record):
     """Seconds that scores are averaged over."""
     gap: NonNegativeFloat = 2.0
     """Events no more than this many seconds apart are one."""
+    lulls: bool = False
+    """For the untrained scorer, whose scores waver. A trained model's may rest in a lull all day."""
 
     @property
     def lull(self) -> float:
-        """The lowest score of one. Another tool's scores may not be probabilities, and then there are no lulls."""
+        """The lowest score of one."""
         score = self.threshold
-        return score / (score + LULL_ODDS * (1 - score)) if 0 < score < 1 else score
+        return score / (score + LULL_ODDS * (1 - score)) if self.lulls and 0 < score < 1 else score
 
 
 @dataclass(frozen=True)

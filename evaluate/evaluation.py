@@ -93,7 +93,7 @@ class Evaluator:
         """`features` is a set from CLIP, and may go on with one from `motion`. By default, those that the store has."""
         from ..extract import target_for
 
-        self._rule = self._given_rule or EventRule()
+        self._rule = (self._given_rule or EventRule()).model_copy(update={"lulls": True})
         present = [name for name in ("clip-b32", "clip") if FeatureSet.is_started(store, name)][:1] or ["clip"]
         streams = Streams(store, features or present + ["motion"] * FeatureSet.is_started(store, "motion"))
         facts = {"scorer": "untrained prompts", "prompts": list(prompts)}

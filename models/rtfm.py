@@ -1,4 +1,4 @@
-"""RTFM (Tian et al., 2021): the baseline, and VADHOI's default teacher."""
+"""RTFM (Tian et al., 2021): the baseline."""
 
 from collections.abc import Sequence
 from typing import Annotated, ClassVar

@@ -28,6 +28,7 @@ from .detection import Detection
 from .sequences import FileSequence
 
 UNTRAINED_BACKBONE = "clip-b32"
+SAVED = {"threshold", "smoothing", "gap"}
 
 Scorers = Callable[[Camera], ModelScorer | PromptScorer]
 
@@ -48,7 +49,7 @@ class Detector:
         self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, run: Run | None = None
     ) -> None:
         self._scorers, self._options, self._run = scorers, options, run
-        self.rule = EventRule(threshold=run.threshold) if run else EventRule()
+        self.rule = EventRule(threshold=run.threshold) if run else EventRule(lulls=True)
         self.cameras = Cameras()
         self.fps: float | None = None
         """The rate of videos whose timestamps are absent or implausible."""
@@ -109,7 +110,7 @@ class Detector:
         """Take this scorer's calibrated threshold from that folder, and save later ones there."""
         self._home = Path(folder)
         if saved := Calibration.find(self._home, self._identity):
-            self.rule = EventRule(threshold=saved.threshold, smoothing=saved.smoothing, gap=saved.gap)
+            self.rule = self.rule.model_copy(update=saved.model_dump(include=SAVED))
             log.info(
                 "%s keeps a threshold of %.6g, for %g false alarms an hour.",
                 folder,
@@ -142,9 +143,8 @@ class Detector:
         log.info("The threshold for %g false alarms an hour is %.6g.", false_alarms_per_hour, self.rule.threshold)
         if self._home:
             try:
-                Calibration(scorer=self._identity, false_alarms_per_hour=false_alarms_per_hour, **dict(self.rule)).keep(
-                    self._home
-                )
+                rule = self.rule.model_dump(include=SAVED)
+                Calibration(scorer=self._identity, false_alarms_per_hour=false_alarms_per_hour, **rule).keep(self._home)
             except OSError as error:
                 log.warning("It cannot be saved in %s (%s), so give it with --threshold.", self._home, error.strerror)
         return self.rule.threshold

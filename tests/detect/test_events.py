@@ -15,10 +15,10 @@ def each_second(values):
     return Scores(Timeline.of_snippets(len(values), 16 * len(values), 16), np.array(values, float))
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(0, 4), st.integers(0, 6))
-def test_events_cover_what_is_flagged_peak_above_the_threshold_and_stay_apart(values, gap, smoothing):
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(0, 4), st.integers(0, 6), st.booleans())
+def test_events_cover_what_is_flagged_peak_above_the_threshold_and_stay_apart(values, gap, smoothing, lulls):
     scores = each_second(values)
-    events = find_events("v", scores, EventRule(smoothing=smoothing, gap=gap))
+    events = find_events("v", scores, EventRule(smoothing=smoothing, gap=gap, lulls=lulls))
     flagged = np.flatnonzero(smooth(scores, smoothing) > 0.5).tolist()
     assert all(sum(e.start_seconds <= row < e.end_seconds for e in events) == 1 for row in flagged)
     assert all(e.peak_score > 0.5 and e.start_seconds < e.peak_seconds < e.end_seconds for e in events)
@@ -38,7 +38,8 @@ def test_events_cover_what_is_flagged_peak_above_the_threshold_and_stay_apart(va
 )
 def test_a_lull_joins_events_but_is_never_one(values, expected):
     assert [
-        (e.start_seconds, e.end_seconds) for e in find_events("v", each_second(values), EventRule(smoothing=0))
+        (e.start_seconds, e.end_seconds)
+        for e in find_events("v", each_second(values), EventRule(smoothing=0, lulls=True))
     ] == expected
 
 

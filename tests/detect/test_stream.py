@@ -87,7 +87,7 @@ def test_pieces_give_the_scores_and_events_of_the_whole(name, length, shares, se
 def test_scores_in_any_pieces_give_the_same_events(rows, shares, seed, smoothing, gap):
     timeline, features = video(rows, seed)
     scores = Scores(timeline, (features[:, 0, 0] * 0.15 + 0.35).round(1).astype(float), np.ones((rows, 1), np.float32))
-    rule = EventRule(threshold=0.5 + seed % 3 / 10, smoothing=smoothing, gap=gap)
+    rule = EventRule(threshold=0.5 + seed % 3 / 10, smoothing=smoothing, gap=gap, lulls=seed % 4 > 0)
     assert tracked([scores[part] for part in cut(rows, shares)], rule) == tracked([scores], rule)
 
 

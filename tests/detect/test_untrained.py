@@ -35,7 +35,7 @@ def scores(features, *prompts, **options):
 
 def test_an_incident_of_twenty_minutes_is_one_event_that_starts_just_before_it_and_does_not_fade():
     scored, _ = scores(footage((6, "a quiet street", 0), (20, "fire and flames", 1.5), (1, "a quiet street", 0)))
-    (event,) = find_events("v", scored, EventRule())
+    (event,) = find_events("v", scored, EventRule(lulls=True))
     start, end = scored.timeline.starts[[6 * A_MINUTE, 26 * A_MINUTE]]
     assert start - 4 < event.start_seconds < start and event.end_seconds == pytest.approx(end, abs=3)
     assert scored.values[25 * A_MINUTE] > 0.95 * scored.values[7 * A_MINUTE]

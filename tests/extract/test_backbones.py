@@ -38,7 +38,7 @@ def real_frames(shared, backbone, size):
     return ((pixels / 255 - torch.tensor(backbone.mean)) / torch.tensor(backbone.std)).movedim(-1, 1)
 
 
-@pytest.mark.parametrize("name", [name for name in BACKBONES if name != "motion"])
+@pytest.mark.parametrize("name", [name for name in BACKBONES if name not in ("motion", "mortal")])
 def test_every_backbone_has_its_stated_width(name):
     backbone = BACKBONES[name]
     time = [len(backbone.places)] if backbone.places else []

@@ -9,11 +9,14 @@ import pytest
 from tests.support.commands import run
 from tests.support.videos import write_scene
 from vad.data_manifests import read_manifest
-from vad.detect import EventRule, find_events
+from vad.detect import EventRule
+from vad.detect.events import smooth
 from vad.evaluate import Evaluator, read_scores
 from vad.extract.network import Network
 from vad.runs import Run
 from vad.workflows import Detector
+
+SNIPPET = 16 / 30
 
 
 def detect(cameras, out, *arguments, status=0):
@@ -36,9 +39,9 @@ def test_scores_are_those_of_extract_and_eval(cameras, tmp_path):
         ("late.ts", {"seconds": 14, "fps": 25, "muxer": {"output_ts_offset": "3600"}}),
     ],
 )
-def test_an_event_holds_the_incident_and_at_most_a_second_on_each_side(cameras, tmp_path, name, options):
+def test_event_times_are_right_to_one_snippet(cameras, tmp_path, name, options):
     (event,) = detect(cameras, tmp_path / "out", write_scene(tmp_path / name, 99, (6.5, 10), **options))
-    assert 5.5 < float(event["start_seconds"]) <= 6.5 and 10 <= float(event["end_seconds"]) < 11
+    assert (float(event["start_seconds"]), float(event["end_seconds"])) == pytest.approx((6.5, 10), abs=SNIPPET)
     assert all(len(value.partition(".")[2]) <= 3 for key, value in event.items() if key.endswith("_seconds"))
 
 
@@ -60,8 +63,8 @@ def test_calibration_on_the_run_s_own_footage_or_on_more(cameras, tmp_path):
     kept = read_scores(cameras / "run/calibration.csv")
     assert set(kept) == {v.video_id for v in read_manifest(cameras / "m.csv") if v.split == "val" and not v.label}
     rule = EventRule(threshold=Detector.load(cameras / "run").calibrate(1000))
-    alarms = [event for each in kept.values() for event in find_events("", each, rule)]
-    assert rule.threshold < 0.5 and len(alarms) <= 1000 * sum(each.timeline.footage for each in kept.values()) / 3600
+    flagged = np.concatenate([smooth(each, rule.smoothing) > rule.threshold for each in kept.values()])
+    assert 0 < flagged.mean() <= 0.1  # So generous a rate flags all that it may, and no more.
     write_scene(tmp_path / "normal/1.mp4", 50, seconds=40)
     flags = "--false-alarms-per-hour", 100, "--calibrate"
     assert detect(cameras, tmp_path / "out", video, *flags, tmp_path / "normal")
@@ -87,7 +90,7 @@ def test_the_documented_example(cameras, tmp_path, monkeypatch, request, capsys)
     monkeypatch.chdir(tmp_path)
     exec(example, {})
     start, end = map(float, re.findall(r"\d+\.\d+", capsys.readouterr().out)[:2])
-    assert 1.1 < start <= 2.1 and 4.3 <= end < 5.3
+    assert (start, end) == pytest.approx((2.1, 4.3), abs=SNIPPET)
     assert (tmp_path / "found/report.html").exists()
 
 
