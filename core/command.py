@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from .addresses import hidden
 from .errors import VadError, is_out_of_memory, listing
 
 ManifestArgument = Annotated[Path, typer.Argument(help="The manifest: a .csv or .xlsx file.")]
@@ -53,7 +54,12 @@ class Command(typer.core.TyperCommand):
             "--ray=local" if word == "--ray" and after.startswith("-") else word
             for word, after in zip(args, following, strict=False)
         ]
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if hasattr(error, "message"):  # A usage error repeats what was typed.
+                error.message = hidden(error.message)
+            raise
 
 
 def create_app(about: str | None = None, epilog: str | None = None) -> typer.Typer:

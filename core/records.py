@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import from_json
 
+from .addresses import hidden
 from .errors import DamagedFileError, VadError, listing
 from .files import write_text
 
@@ -22,7 +23,7 @@ class Record(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problems = [
-                f"{'.'.join(map(str, problem['loc']))} = {problem['input']!r:.60}: "
+                f"{'.'.join(map(str, problem['loc']))} = {hidden(repr(problem['input'])):.60}: "
                 + (
                     f"unknown key; choose from {', '.join(cls.model_fields)}"
                     if problem["type"] == "extra_forbidden"

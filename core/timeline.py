@@ -27,6 +27,9 @@ class Span(NamedTuple):
     start: float
     end: float
 
+    def later(self, seconds: float, frames: int) -> "Span":
+        return Span(self.start_frame + frames, self.end_frame + frames, self.start + seconds, self.end + seconds)
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from ..core.addresses import is_address
 from ..core.boxes import Box
 from ..core.errors import refuse_any
 from ..core.progress import log
@@ -28,8 +29,8 @@ def _is_a_pattern(template: str) -> str:
 
 
 class Camera(Record):
-    source: str | None = None
-    """The folder of its recordings, from the file's own. Without it, the camera's name finds them."""
+    source: Annotated[str | None, Field(repr=False)] = None
+    """An address, or the folder of its recordings, from the file's own. Without it, the camera's name finds them."""
     ignore: tuple[Annotated[Box, AfterValidator(_is_in_the_frame)], ...] = ()
     prompts: tuple[str, ...] = ()
     normal_prompts: tuple[str, ...] = ()
@@ -47,22 +48,30 @@ class Recording:
 
 
 class Cameras:
-    def __init__(self, cameras: Mapping[str, Camera] | None = None, home: Path = Path()) -> None:
-        self.cameras = cameras or {}
-        self._sources = {
-            name: (home / Path(c.source).expanduser()).resolve() for name, c in self.cameras.items() if c.source
+    def __init__(
+        self, cameras: Mapping[str, Camera] | None = None, home: Path = Path(), notify: Sequence[str] = ()
+    ) -> None:
+        self.cameras, self.notify = cameras or {}, notify
+        self.folders = {
+            name: home / Path(camera.source).expanduser()
+            for name, camera in self.cameras.items()
+            if camera.source and not is_address(camera.source)
         }
+        self._sources = {name: folder.resolve() for name, folder in self.folders.items()}
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
         tables = read_config(path := Path(path))
-        cameras = tables.pop("cameras", {})
+        cameras, notify = tables.pop("cameras", {}), tables.pop("notify", [])
+        notify = list(map(str, notify if isinstance(notify, list) else [notify]))
         refuse_any(
             f"{path} gives each camera a table, such as [cameras.gate], unlike:",
             tables if isinstance(cameras, dict) else ["cameras"],
         )
         return cls(
-            {name: Camera.parse(values, f"[cameras.{name}] of {path}") for name, values in cameras.items()}, path.parent
+            {name: Camera.parse(values, f"[cameras.{name}] of {path}") for name, values in cameras.items()},
+            path.parent,
+            notify,
         )
 
     def without_thresholds(self) -> "Cameras":
@@ -71,29 +80,31 @@ class Cameras:
         return plain
 
     def identify(self, paths: Sequence[Path]) -> list[Recording]:
-        recordings = [self._identify(path) for path in paths]
-        if unused := sorted(self.cameras.keys() - {recording.camera for recording in recordings}):
+        recordings = [self.recording(path) for path in paths]
+        recorded = {name for name, camera in self.cameras.items() if not is_address(camera.source or "")}
+        if unused := sorted(recorded - {recording.camera for recording in recordings}):
             found = ", ".join(sorted({recording.camera for recording in recordings})[:20])
             log.warning(
                 "No video is from %s, so those settings are not used. The cameras are: %s.", ", ".join(unused), found
             )
         return recordings
 
-    def _identify(self, path: Path) -> Recording:
-        """By the innermost source that holds it, or else by the name that its path gives."""
-        place = path.resolve()
-        name = max(
-            (n for n, source in self._sources.items() if place.is_relative_to(source)),
-            key=lambda n: len(self._sources[n].parts),
-            default=None,
-        )
-        origin = origin_of(path)
-        name = name or next((each for each in self.cameras if each.casefold() == origin.camera.casefold()), None)
-        if name is None:
-            return Recording(path, *origin, Camera())
-        settings = self.cameras[name]
+    def named(self, name: str) -> Camera | None:
+        return self.cameras.get(self._spelling(name) or "")
+
+    def recording(self, path: Path, camera: str | None = None) -> Recording:
+        """Of that camera; or of the innermost source that holds it; or else by the name that its path gives."""
+        place, origin = path.resolve(), origin_of(path)
+        holders = [name for name, source in self._sources.items() if place.is_relative_to(source)]
+        name = camera or max(holders, key=lambda name: len(self._sources[name].parts), default=origin.camera)
+        name, settings = self._spelling(name) or name, self.named(name) or Camera()
         if settings.time_pattern or settings.timezone:
             origin = origin_of(path, settings.time_pattern, settings.timezone)
         return Recording(
             path, origin.camera if "{camera}" in (settings.time_pattern or "") else name, origin.start, settings
+        )
+
+    def _spelling(self, name: str) -> str | None:
+        return (
+            name if name in self.cameras else next((n for n in self.cameras if n.casefold() == name.casefold()), None)
         )

@@ -73,7 +73,9 @@ def source_files(path: Path) -> list[Path]:
         return [path / name for name in frames]
     if not path.is_file():
         raise VideoError("not a regular file" if path.exists() else f"no such file: {path}")
-    pieces = pieces_among(os.listdir(path.parent)) if HEAD_OF_PIECES.fullmatch(path.name) else []  # noqa: PTH208
+    in_pieces = HEAD_OF_PIECES.fullmatch(path.name) or suffix_of(path.name) == PIECE_SUFFIX
+    pieces = pieces_among(os.listdir(path.parent)) if in_pieces else []  # noqa: PTH208
+    pieces = [pieces[0], path.name] if path.name in pieces[1:] else pieces
     return [path.with_name(name) for name in pieces] if path.name in pieces else [path]
 
 

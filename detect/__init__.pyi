@@ -2,6 +2,7 @@ from .events import Event as Event
 from .events import EventRule as EventRule
 from .events import EventTracker as EventTracker
 from .events import find_events as find_events
+from .live import LiveScores as LiveScores
 from .scores import Scores as Scores
 from .stream import Scorer as Scorer
 from .stream import ScoreStream as ScoreStream

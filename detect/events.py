@@ -47,11 +47,19 @@ class Event:
     end_frame: int
     guess: str | None = None
     """The best-matching description, or the category that a trained model takes it for."""
+    id: str | None = None
+    """Given when it is saved, and kept from then on."""
     camera: str | None = None
     start_time: datetime | None = None
     end_time: datetime | None = None
     box: Box | None = None
     """Around what moved at the peak."""
+    verdict: str | None = None
+
+    def from_origin(self, seconds: float, frames: int) -> "Event":
+        """With its times counted from there."""
+        times = {name: getattr(self, name) - seconds for name in ("start_seconds", "end_seconds", "peak_seconds")}
+        return replace(self, start_frame=self.start_frame - frames, end_frame=self.end_frame - frames, **times)
 
 
 class EventTracker:
@@ -70,6 +78,8 @@ class EventTracker:
         self._open: Event | None = None
         """The part of an event that came before that row."""
         self._readings = np.zeros(1)
+        self.ongoing: Event | None = None
+        """An event that has started, as far as it has got."""
 
     def push(self, scores: Scores) -> list[Event]:
         """The events that these scores end."""
@@ -82,7 +92,7 @@ class EventTracker:
         return self._judge(self._held, len(self._held.values), now=np.inf) if self._held else []
 
     def _judge(self, held: Scores, ready: int, now: float) -> list[Event]:
-        rule, timeline, ended = self._rule, held.timeline, []
+        rule, timeline, ended, self.ongoing = self._rule, held.timeline, [], None
         smoothed = np.append(self._smoothed, smooth(held, rule.smoothing)[len(self._smoothed) : ready])
         levels = np.where(np.arange(ready) < self._first, -np.inf, smoothed)
         first = max(int(timeline.starts.searchsorted(now - LEAD_SECONDS - rule.gap)), self._first)
@@ -92,33 +102,30 @@ class EventTracker:
             unbroken = len(_runs(np.flatnonzero(levels[last:] > rule.lull) + last, timeline, rule.gap)) == 1
             if unbroken and now - lull_end <= rule.gap and now - timeline.ends[last] <= max(LULL_SECONDS, rule.gap):
                 first = last  # It may go on, and will be found again from there.
+                self.ongoing = self._named(*self._extended(held[start:stop], smoothed[start:stop]))
                 if start < last:
-                    self._extend(held[start:last], smoothed[start:last])
+                    self._open, self._readings = self._extended(held[start:last], smoothed[start:last])
             else:
-                self._extend(held[start:stop], smoothed[start:stop])
-                ended.append(self._close())
+                ended.append(self._named(*self._extended(held[start:stop], smoothed[start:stop])))
+                self._open, self._readings = None, np.zeros(1)
                 first = max(first, stop)
         first = min(first, ready)
         kept = min(int(timeline.ends.searchsorted(now - rule.smoothing)), first, ready - 1)
         self._held, self._smoothed, self._first = held[kept:], smoothed[kept:], first - kept
         return ended
 
-    def _extend(self, rows: Scores, smoothed: NDArray[np.float64]) -> None:
+    def _extended(self, rows: Scores, smoothed: NDArray[np.float64]) -> tuple[Event, NDArray[np.float64]]:
         heights = np.maximum(rows.values, smoothed)  # So that no event peaks under its threshold.
         timeline, peak = rows.timeline, int(heights.argmax())
         highest, when = float(heights[peak]), float(timeline.starts[peak] + timeline.ends[peak]) / 2
         event = self._open or Event(self._name, float(timeline.starts[0]), 0, highest, when, int(timeline.frames[0]), 0)
         if highest > event.peak_score:
             event = replace(event, peak_score=highest, peak_seconds=when)
-        self._open = replace(event, end_seconds=timeline.duration, end_frame=timeline.frame_count)
-        if self._guess and rows.readings is not None:
-            self._readings = self._readings + rows.readings.sum(axis=0, dtype=np.float64)
+        more = 0 if rows.readings is None else rows.readings.sum(axis=0, dtype=np.float64)
+        return replace(event, end_seconds=timeline.duration, end_frame=timeline.frame_count), self._readings + more
 
-    def _close(self) -> Event:
-        assert self._open
-        event = replace(self._open, guess=self._guess(self._readings) if self._guess else None)
-        self._open, self._readings = None, np.zeros(1)
-        return event
+    def _named(self, event: Event, readings: NDArray[np.float64]) -> Event:
+        return replace(event, guess=self._guess(readings)) if self._guess else event
 
 
 def find_events(name: str, scores: Scores, rule: EventRule) -> list[Event]:

@@ -17,6 +17,8 @@ MARGINS_A_WINDOW = 8
 class Scorer(Protocol):
     window: int | None
     """The most rows that it reads together, and so the furthest that it looks ahead. None is a whole video."""
+    memory: int
+    """How many rows of the past it reads when it scores live."""
 
     def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """Each row's score, and what the scorer made of it."""

@@ -9,6 +9,7 @@ from ..runs import Run
 from .stream import MARGINS_A_WINDOW, Features
 
 ROWS_A_BATCH = 4096
+LIVE_ROWS = 64
 
 
 class ModelScorer:
@@ -18,6 +19,7 @@ class ModelScorer:
         self.run, self._device = run, device
         reach = run.model.to(device).reach
         self.window = (run.record.training.window if run.record else None) or (reach and MARGINS_A_WINDOW * reach)
+        self.memory = reach or LIVE_ROWS
 
     @torch.inference_mode()
     def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:

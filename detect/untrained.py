@@ -37,6 +37,7 @@ class PromptScorer:
     """It reads CLIP's features, and then those of the `motion` backbone if there are any."""
 
     window: int | None = MARGINS_A_WINDOW * (FAR_ROWS + 2 * SMOOTHED_ROWS)
+    memory = FAR_ROWS
 
     def __init__(
         self,

@@ -26,6 +26,8 @@ if [[ ${1:-} == --stand-in ]]; then
 fi
 buildah build --quiet --pull=missing --format docker "${volumes[@]}" --file docker/Dockerfile --tag vad-pipeline .
 container=$(buildah from --pull=never vad-pipeline)
+# Buildah may mount its own empty volumes over ours.
+buildah config --volume /data- --volume /out- --volume /cache- "$container"
 setting() { buildah inspect --type image --format "{{index .OCIv1.Config.$1 0}}" vad-pipeline; }
 
 .venv/bin/python -c "

@@ -79,7 +79,9 @@ class Extractor:
         guard = options.precision == "auto"
         self._recipes = {target.name: target.recipe for target in targets}
         self.networks = {
-            t.name: Network(t, self.compute, guard=guard, batch=options.batch) for t in targets if t.backbone.build
+            t.name: Network(t, self.compute, guard=guard, batch=options.batch, compiles=options.compiles)
+            for t in targets
+            if t.backbone.build
         }
 
     def run(

@@ -37,7 +37,9 @@ Deliver = Callable[[NDArray[np.float32]], object]
 
 
 class Network:
-    def __init__(self, target: Target, compute: Compute, *, guard: bool = True, batch: int | None = None) -> None:
+    def __init__(
+        self, target: Target, compute: Compute, *, guard: bool = True, batch: int | None = None, compiles: bool = True
+    ) -> None:
         """With `guard`, half precision is dropped for a network that it harms."""
         recipe = target.recipe
         if recipe.crops == MOTION_CROPS:  # The decoder cuts those, and each comes as a picture of its own.
@@ -49,6 +51,7 @@ class Network:
         self._seconds_a_snippet: float | None = None
         self._waiting: list[tuple[NDArray[np.uint8], Deliver]] = []
         self._under_way: deque[tuple[Pending, list[Deliver]]] = deque()
+        self._compiles = compiles
         self._start()
 
     def feed(self, snippet: NDArray[np.uint8], deliver: Deliver, snippets_left: float) -> None:
@@ -77,7 +80,7 @@ class Network:
         return self.backend.submit(snippets) if first is None else lambda: first
 
     def _start(self) -> None:
-        cached = self._cached_graph()
+        cached = self._cached_graph() if self._compiles else None
         self._final = cached is not None
         self.backend: Backend = cached or TorchBackend(self._module, self.compute, self._batch)
 

@@ -16,6 +16,8 @@ class ExtractOptions:
     """Decoding processes. By default, enough for the device."""
     batch: int | None = None
     """Snippets a batch. By default it suits the device, and it shrinks if memory runs out."""
+    compiles: bool = True
+    """Whether a compiled graph may take torch's place."""
 
     def __post_init__(self) -> None:
         look_up("decoder", self.decoder, DECODERS)

@@ -1,55 +1,49 @@
 """The detection report: a player over each video's scores, and the events ranked."""
 
+import base64
+import io
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-import av
+from PIL import Image
 
 from ..core.errors import VideoError
-from ..core.files import prepare_folder
-from ..core.progress import counted, progress_bar
-from ..detect import Event, EventRule, Scores
+from ..core.progress import counted
+from ..data_manifests.containers import open_video
+from ..data_manifests.media import source_files
+from ..detect import EventRule, Scores
+from ..findings import Finding, Findings, Footage
 from ..store import Summary
-from .clips import Clip, Footage, cut_clips, plays_in_browser
 from .page import Trace, write_page
 
-CLIPS_FOLDER = "event-clips"
-MOST_CLIPS = 100
+MOST_LISTED = 100
+THUMBNAIL = (224, 144)
+BROWSER_CODECS = {".mp4": {"h264"}, ".m4v": {"h264"}, ".webm": {"vp8", "vp9"}}
 
 
 def write_detection_report(
     stage: Path,
-    home: Path,
-    events: Sequence[Event],
+    findings: Findings,
+    found: Sequence[Finding],
     scores: Mapping[str, Scores],
     footage: Mapping[str, Footage],
     summary: Summary,
     rule: EventRule,
     scorer: str,
 ) -> None:
-    """Into `stage`, with links that hold once it is in `home`. `events` come ranked, and `scores` are keyed by path."""
-    folder = prepare_folder(stage / CLIPS_FOLDER)
-    clips = [Clip.around(event, folder / f"event-{rank:03}.mp4") for rank, event in enumerate(events[:MOST_CLIPS], 1)]
-    by_video, spans = defaultdict(list), defaultdict(list)
-    for clip in clips:
-        by_video[clip.event.video].append(clip)
-    for event in events:
+    """Into `stage`, with links that hold once it is beside the findings. Those `found` come ranked."""
+    home, spans = findings.folder, defaultdict(list)
+    names_of = {video: name for name, video in footage.items()}
+    shown = [finding for finding in found if finding.event.video in scores]
+    for event in (finding.event for finding in shown):
         video: Footage | None = footage[event.video]
         start, end = event.start_seconds, event.end_seconds
         while video and end > 1e-3:
-            spans[str(video.path)].append((max(start, 0), min(end, video.duration)))
+            spans[names_of[video]].append((max(start, 0), min(end, video.duration)))
             start, end, video = start - video.duration, end - video.duration, video.following
-    with progress_bar("Cutting clips", len(clips), "clips") as progress:
-        for name, own in by_video.items():
-            try:
-                cut_clips(footage[name], own, threads=min(os.cpu_count() or 1, 8))
-            except (VideoError, FileNotFoundError, av.FFmpegError) as error:
-                summary.failed[name] = f"its events are listed, but their clips cannot be cut ({error})"
-            progress.update(len(own))
-    clips = [clip for clip in clips if clip.thumbnail]
 
     def link(file: Path) -> str:
         return quote(os.fsencode(os.path.relpath(file.resolve(), home.resolve())))
@@ -58,7 +52,7 @@ def write_detection_report(
     write_page(
         stage / "report.html",
         "detection.html",
-        title=f"{counted(len(events), 'event')} in {counted(len(scores), 'video')}",
+        title=f"{counted(len(found), 'event')} in {counted(len(scores), 'video')}",
         scorer=scorer,
         rule=rule,
         problems=summary.failed | summary.damaged,
@@ -70,11 +64,51 @@ def write_detection_report(
             )
             for name in names
         ],
-        clips=[(clip, names.index(clip.event.video), f"{CLIPS_FOLDER}/{clip.path.name}") for clip in clips],
-        unlisted=len(events) - len(clips),
+        events=[
+            (
+                each.event,
+                names.index(each.event.video),
+                each.clip if findings.clip_of(each.id).exists() else None,
+                link(findings.clip_of(each.id)),
+                _thumbnail(findings.picture_of(each.id)),
+            )
+            for each in shown[:MOST_LISTED]
+        ],
+        unlisted=len(found) - len(shown[:MOST_LISTED]),
     )
+
+
+def _thumbnail(picture: Path) -> str:
+    """A data URL, so that a page that is sent alone still has its pictures."""
+    if not picture.exists():
+        return ""
+    with Image.open(picture) as image:
+        image.thumbnail(THUMBNAIL)
+        image.save(data := io.BytesIO(), "JPEG", quality=80)
+    return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
 def _plays(name: str, summary: Summary) -> bool:
     """A browser would put a damaged file's events at other times, or stop short of them."""
     return name not in summary.damaged and plays_in_browser(Path(name))
+
+
+def plays_in_browser(video: Path) -> bool:
+    """Whether every browser plays the file itself, on our time axis."""
+    if video.is_dir() or video.suffix.lower() not in BROWSER_CODECS:
+        return False
+    try:
+        if len(source_files(video)) > 1:
+            return False
+        container, stream = open_video(video)
+    except VideoError:
+        return False
+    with container:
+        codec = stream.codec_context
+        return (
+            container.format.name.startswith(("mov", "matroska"))
+            and len(container.streams.video) == 1
+            and codec.name in BROWSER_CODECS[video.suffix.lower()]
+            and codec.pix_fmt in ("yuv420p", "yuvj420p")
+            and (stream.start_time or 0) * (stream.time_base or 0) < 0.1
+        )

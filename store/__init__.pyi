@@ -6,4 +6,5 @@ from .needs import Needs as Needs
 from .recipe import Recipe as Recipe
 from .streams import Inventory as Inventory
 from .streams import Streams as Streams
+from .streams import paired_crops as paired_crops
 from .summary import Summary as Summary

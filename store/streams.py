@@ -15,6 +15,7 @@ from ..core.timeline import Timeline
 from ..data_manifests import Video
 from ..data_manifests.media import video_fingerprint
 from .feature_set import Entry, FeatureSet
+from .recipe import Recipe
 
 
 @dataclass
@@ -30,6 +31,13 @@ class Inventory:
     """Never stored, lost since, or unusable, with the reason."""
 
 
+def paired_crops(recipes: Sequence[Recipe]) -> list[list[int]]:
+    """For each crop, its column in each set. A set of one view pairs with every crop."""
+    named = [recipe.crops for recipe in recipes if len(recipe.crops) > 1] or [recipes[0].crops]
+    shared = [crop for crop in named[0] if all(crop in crops for crops in named)]
+    return [[recipe.crops.index(crop) if len(recipe.crops) > 1 else 0 for recipe in recipes] for crop in shared]
+
+
 class Streams:
     def __init__(self, store: Path | str, names: Sequence[str]) -> None:
         if not names:
@@ -41,19 +49,13 @@ class Streams:
         if len({(recipe.rate, recipe.rows) for recipe in self.recipes}) > 1:
             described = "; ".join(f"{s.name}: {s.recipe.rows} at rate {s.recipe.rate}" for s in self.sets)
             raise VadError(f"These feature sets cut time differently ({described}). Extract with the same --fps.")
-        self._columns = self._pair_crops()
+        self._columns = paired_crops(self.recipes)
         self.crops = len(self._columns)
-
-    def _pair_crops(self) -> list[list[int]]:
-        """For each crop, its column in each set. A set of one view pairs with every crop."""
-        named = [recipe.crops for recipe in self.recipes if len(recipe.crops) > 1] or [self.recipes[0].crops]
-        shared = [crop for crop in named[0] if all(crop in crops for crops in named)]
-        if not shared:
+        if not self.crops:
             raise VadError(
                 f"The crops of {' and '.join(s.name for s in self.sets)} cannot be paired by name. "
                 "Import with --crop-order, or use one view (--crops 1) for one of them."
             )
-        return [[r.crops.index(crop) if len(r.crops) > 1 else 0 for r in self.recipes] for crop in shared]
 
     def inventory(self, videos: Sequence[Video]) -> Inventory:
         found = Inventory()

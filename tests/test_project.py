@@ -22,6 +22,7 @@ LAYERS = [
     "detect",
     "evaluate",
     "train",
+    "findings",
     "reports",
     "workflows",
 ]

@@ -16,6 +16,7 @@ from tests.support.findings import rows_of
 from vad.data_manifests import read_manifest, write_manifest
 from vad.evaluate import read_scores
 from vad.extract.network import Network
+from vad.findings import Findings
 
 ROOT = Path(__file__).parents[1]
 FORMAT_1 = "ffb7de3"
@@ -90,6 +91,14 @@ def test_findings_are_ours_and_keep_their_features_but_lose_a_leap():
     run("vad-detect", "new", "--model", "contrast", "--out", "found")
     assert_same_scores(before, "found/scores.csv")
     assert read_scores(Path("found/scores.csv"))["new/leap.mp4"].timeline.footage == pytest.approx(10, abs=1)
+
+
+def test_the_events_of_a_result_folder_become_findings_with_their_clips():
+    before, clips = rows_of(Path("found/events.csv")), {p.read_bytes() for p in Path("found/event-clips").glob("*.mp4")}
+    assert '"start"' not in run("vad-detect", "new", "--model", "contrast", "--out", "found", "--json")
+    with Findings(Path("found")) as findings:
+        assert len(findings.select()) == len(before) > 0
+        assert {findings.clip_of(finding.id).read_bytes() for finding in findings.select()} == clips
 
 
 @pytest.mark.parametrize("edit", [lambda text: text.replace(b"guess", b"guess,mine"), lambda text: text + b"a,1,2\n"])

@@ -1,14 +1,19 @@
 """vad-detect, vad-benchmark and vad-demo"""
 
+import sys
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from .. import extract, workflows
 from ..core import command
+from ..core.addresses import ADDRESS
 from ..core.command import Command, create_app, example, named_files, reporting
 from ..core.errors import VadError
+from . import detector_options as shared
 
 detect_app, benchmark_app, demo_app = create_app(), create_app(), create_app()
 
@@ -17,30 +22,20 @@ detect_app, benchmark_app, demo_app = create_app(), create_app(), create_app()
 def detect(
     videos: Annotated[list[Path], Argument(help="Video files, or folders to search.")],
     out: command.ResultsOption,
-    model: Annotated[Path | None, Option(help="A run. [default: the untrained, prompt-based scorer]")] = None,
+    model: shared.Model = None,
     prompt: command.PromptOption = None,
-    only_prompts: Annotated[
-        bool, Option("--only-prompts", help="Look for those alone, not the built-in anomalies.")
-    ] = False,
-    normal_prompt: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="Describe something that is normal here.")
-    ] = None,
-    cameras: Annotated[
-        Path | None, Option(help="Zones, prompts and thresholds by camera. [default: OUT/cameras.toml]")
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(min=0, max=1, help="The score to exceed. [default: the detector's own]")
-    ] = None,
-    false_alarms_per_hour: Annotated[float | None, Option(help="Set the threshold by this rate, and save it.")] = None,
-    calibrate: Annotated[
-        Path | None, Option(help="Normal footage to measure that rate on. [default: the run's val videos]")
-    ] = None,
+    only_prompts: shared.OnlyPrompts = False,
+    normal_prompt: shared.NormalPrompt = None,
+    cameras: shared.CamerasFile = None,
+    threshold: shared.Threshold = None,
+    false_alarms_per_hour: shared.Rate = None,
+    calibrate: shared.Calibrate = None,
     smoothing: Annotated[float | None, Option(min=0, help="Seconds to average scores over. [default: 2]")] = None,
     gap: Annotated[float | None, Option(min=0, help="Join events up to this many seconds apart. [default: 2]")] = None,
     every_snippet: command.EverySnippetOption = False,
-    fps: Annotated[
-        float | None, Option(help="The rate of folders of frames, and of files whose times are absent or wrong.")
-    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print only a line of JSON for each new event.")] = False,
+    keep_gb: shared.KeepGb = 10,
+    fps: shared.Fps = None,
     weights: command.WeightsOption = None,
     device: command.DeviceOption = "auto",
     precision: command.PrecisionOption = "auto",
@@ -48,48 +43,28 @@ def detect(
 ) -> None:
     """Find events in any videos. Writes events.csv, scores.csv and report.html."""
     with reporting():
-        if model and (prompt or normal_prompt or only_prompts):
-            raise VadError("Prompts are for the untrained scorer, so they cannot go with --model.")
-        if false_alarms_per_hour is not None and threshold is not None:
-            raise VadError("Give --threshold or --false-alarms-per-hour, not both.")
-        if calibrate and false_alarms_per_hour is None:
-            raise VadError("--calibrate needs --false-alarms-per-hour.")
-        from ..data_manifests.cameras import Cameras
-        from ..data_manifests.values import checked_fps
-        from ..detect import EventRule
-        from ..detect.thresholds import check_rate
+        rule = {"threshold": threshold, "smoothing": smoothing, "gap": gap}
+        options = shared.DetectorOptions(
+            *(out, model, prompt or [], normal_prompt or [], only_prompts, cameras, rule),
+            *(false_alarms_per_hour, calibrate, every_snippet, fps, weights),
+        )
+        if any(ADDRESS.search(str(path)) and not path.exists() for path in videos):
+            raise VadError("vad-detect reads files and folders. For a live camera, use vad-watch.")
+        settings = options.check()
         from .detect import find_footage
         from .detection import FINDINGS
 
-        given = {k: v for k, v in {"threshold": threshold, "smoothing": smoothing, "gap": gap}.items() if v is not None}
-        EventRule.parse(given, "the options")
-        if false_alarms_per_hour is not None:
-            check_rate(false_alarms_per_hour)
-        file = cameras or out / "cameras.toml"
-        fps, settings = checked_fps(fps), Cameras.load(file) if cameras or file.exists() else Cameras()
-        if only_prompts and not (prompt or any(camera.prompts for camera in settings.cameras.values())):
-            raise VadError("--only-prompts needs a --prompt.")
         inputs = find_footage(videos).videos + (find_footage([calibrate]).videos if calibrate else [])
-        how: dict[str, Any] = {
-            "every_snippet": every_snippet,
-            "weights": named_files(weights),
-            "options": extract.ExtractOptions(device, precision, decoder),
-        }
-        if model:
-            detector = workflows.Detector.load(model, **how)
-        else:
-            detector = workflows.Detector.untrained(prompt or (), normal_prompt or (), only_prompts=only_prompts, **how)
-            detector.keep_threshold_in(out)
-        detector.rule, detector.fps = detector.rule.model_copy(update=given), fps
-        detector.cameras = settings if threshold is None else settings.without_thresholds()
+        detector = options.detector(settings, extract.ExtractOptions(device, precision, decoder))
         with FINDINGS.reserve(out, inputs):
             if false_alarms_per_hour is not None:
                 detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")
             detection = detector.detect(*videos, cache=out / "features")
             if detection.scores:  # With nothing to show, an earlier result is worth more.
-                report = detection.save(out)
-                detection.print()
-                print(f"Report: {report}", flush=True)
+                report = detection.save(out, keep_gb=keep_gb, announce=partial(print, flush=True) if as_json else None)
+                with redirect_stdout(sys.stderr if as_json else sys.stdout):
+                    detection.print()
+                    print(f"Report: {report}", flush=True)
         detection.summary.report()
         raise Exit(detection.summary.exit_status)
 

@@ -21,7 +21,7 @@ from ..detect import Event, EventRule, EventTracker, ModelScorer, PromptScorer, 
 from ..detect.thresholds import check_rate
 from ..evaluate import prompt_scorer, read_scores, refuse_leaks, score_pieces
 from ..extract import ExtractOptions, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
-from ..reports.clips import Footage
+from ..findings import Footage
 from ..runs import Calibration, Run, RunFolder
 from ..store import Streams, Summary
 from .detection import Detection
@@ -48,17 +48,18 @@ class Detector:
     def __init__(
         self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, run: Run | None = None
     ) -> None:
-        self._scorers, self._options, self._run = scorers, options, run
+        self.scorer_for, self.options, self._run = scorers, options, run
         self.rule = EventRule(threshold=run.threshold) if run else EventRule(lulls=True)
+        self.name = f"{run.name} ({run.selection})" if run else "untrained prompts"
         self.cameras = Cameras()
         self.fps: float | None = None
         """The rate of videos whose timestamps are absent or implausible."""
         self._home: Path | None = None
-        self._targets = [_named_by_recipe(target) for target in targets]
+        self.targets = [_named_by_recipe(target) for target in targets]
         (motion,) = plan_targets(
             ["motion"], crops="motion", fps=targets[0].recipe.rate, every_snippet=not targets[0].recipe.skips_still
         )
-        self._motion = _named_by_recipe(motion)
+        self.motion = _named_by_recipe(motion)
 
     @classmethod
     def load(
@@ -159,45 +160,46 @@ class Detector:
             for sequence in found.sequences:
                 joined, events[sequence] = self._follow(sequence, found.streams)
                 scores |= sequence.split(joined)
-                following, threshold = None, self._rule_for(sequence).threshold
+                following, threshold = None, self.rule_for(sequence.recordings[0]).threshold
                 for name, timeline in zip(sequence.names[::-1], sequence.timelines[::-1], strict=True):
                     following = footage[name] = Footage(Path(name), self.fps, timeline.duration, threshold, following)
                 progress.update(len(sequence.names))
             # A run's own recipes may not say where things move, which is then found only where it is needed.
             peaks = {s.names[s.file_at(event.peak_seconds)] for s, own in events.items() for event in own}
-            store, motion = found.streams.store, self._motion
-            if motion not in self._targets:
+            store, motion = found.streams.store, self.motion
+            if motion not in self.targets:
                 extract_features(
-                    [found.videos[name] for name in sorted(peaks)], store, [motion], self._options, replace=True
+                    [found.videos[name] for name in sorted(peaks)], store, [motion], self.options, replace=True
                 )
             boxes = Streams(store, [motion.name])
             placed = [sequence.place(event, boxes) for sequence, own in events.items() for event in own]
-        scorer = f"{self._run.name} ({self._run.selection})" if self._run else "untrained prompts"
         scores = {name: scores[name] for name in found.videos if name in scores}
-        return Detection(sorted(placed, key=lambda e: -e.peak_score), scores, found.summary, self.rule, scorer, footage)
+        return Detection(
+            sorted(placed, key=lambda e: -e.peak_score), scores, found.summary, self.rule, self.name, footage
+        )
 
     def _follow(self, sequence: FileSequence, streams: Streams) -> tuple[Scores, list[Event]]:
-        scorer, pieces, events = self._scorers(sequence.recordings[0].settings), [], []
-        tracker = EventTracker("", self._rule_for(sequence), scorer.guess)
+        scorer, pieces, events = self.scorer_for(sequence.recordings[0].settings), [], []
+        tracker = EventTracker("", self.rule_for(sequence.recordings[0]), scorer.guess)
         for piece in score_pieces(scorer, streams, sequence.parts):
             events += tracker.push(piece)
             pieces.append(replace(piece, readings=None))
         return Scores.join(pieces), events + tracker.finish()
 
-    def _rule_for(self, sequence: FileSequence) -> EventRule:
-        threshold = sequence.recordings[0].settings.threshold
+    def rule_for(self, recording: Recording) -> EventRule:
+        threshold = recording.settings.threshold
         return self.rule if threshold is None else self.rule.model_copy(update={"threshold": threshold})
 
     @cached_property
     def _identity(self) -> str:
         if self._run and self._run.path:
             return sha256(RunFolder(self._run.path).weights)
-        descriptions = getattr(self._scorers(Camera()), "descriptions", None)
-        return hashlib.sha256(repr([self._targets[0].recipe.weights, descriptions]).encode()).hexdigest()
+        descriptions = getattr(self.scorer_for(Camera()), "descriptions", None)
+        return hashlib.sha256(repr([self.targets[0].recipe.weights, descriptions]).encode()).hexdigest()
 
     @cached_property
     def _extractor(self) -> Extractor:
-        return Extractor(self._targets, self._options)
+        return Extractor(self.targets, self.options)
 
     @contextmanager
     def _features(self, paths: Sequence[Path | str], cache: Path | None) -> Iterator[_Extracted]:
@@ -205,19 +207,19 @@ class Detector:
         replace(survey, missed={}).report()
         recordings: list[Recording] = self.cameras.identify(survey.videos)
         for recording in recordings:
-            self._scorers(recording.settings)
+            self.scorer_for(recording.settings)
         videos = {
             str(r.path): Video(r.path, str(r.path), fps=checked_fps(self.fps), ignore=r.settings.ignore)
             for r in recordings
         }
-        targets = list(dict.fromkeys(self._targets))
+        targets = list(dict.fromkeys(self.targets))
         with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
             summary = extract_features(
-                list(videos.values()), store, targets, self._options, replace=True, extractor=self._extractor
+                list(videos.values()), store, targets, self.options, replace=True, extractor=self._extractor
             )
             summary.failed |= {name: "no such file" for name, video in videos.items() if not video.path.exists()}
             summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}
-            streams = Streams(store, [target.name for target in self._targets])
+            streams = Streams(store, [target.name for target in self.targets])
             read = [recording for recording in recordings if str(recording.path) not in summary.failed]
             timelines = {str(recording.path): streams.timeline(str(recording.path)) for recording in read}
             yield _Extracted(streams, videos, list(FileSequence.among(read, timelines)), summary)

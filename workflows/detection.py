@@ -1,29 +1,27 @@
 """What a detector found, and the folder that holds it."""
 
-from dataclasses import dataclass, field, fields
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.boxes import Box
 from ..core.outputs import PAGE_MARK, Output, table_mark
-from ..core.progress import counted, print_table
+from ..core.progress import counted, log, print_table
 from ..data_manifests.tables import write_table
 from ..detect import Event, EventRule, Scores
-from ..evaluate import write_scores
-from ..evaluate.score_files import COLUMNS
-from ..reports.clips import Footage
-from ..reports.detection import CLIPS_FOLDER, write_detection_report
+from ..evaluate import score_files, write_scores
+from ..findings import COLUMNS, KEEP_GB, Finding, Findings, Footage, adopt_table, cells_of, line_of, record_events
+from ..findings.database import CLIPS_FOLDER
+from ..reports.detection import write_detection_report
 from ..reports.page import time_of
 from ..store import Summary
 
-EVENT_COLUMNS = [column.name for column in fields(Event)]
 EVENTS_PRINTED = 20
 FINDINGS = Output(
     "vad-detect",
     {
         "report.html": PAGE_MARK + rb".*<title>[\d,]+ events? in",
-        "events.csv": table_mark(r"video,start_seconds,\S*,guess(,camera,\S*,box)?"),
-        "scores.csv": table_mark(*COLUMNS),
+        "events.csv": table_mark(r"video,start_seconds,\S*,guess(,id,\S*)?"),
+        "scores.csv": table_mark(*score_files.COLUMNS),
         f"{CLIPS_FOLDER}/event-[0-9][0-9][0-9].mp4": rb".{4}ftypisom",
     },
 )
@@ -41,18 +39,31 @@ class Detection:
     scorer: str
     footage: dict[str, Footage] = field(default_factory=dict)
 
-    def save(self, folder: Path | str) -> Path:
-        """Write `events.csv`, `scores.csv`, `report.html` and its clips, and return the report's path."""
+    def save(
+        self, folder: Path | str, *, keep_gb: float = KEEP_GB, announce: Callable[[str], object] | None = None
+    ) -> Path:
+        """Add the events to the folder's findings, and write `events.csv`, `scores.csv` and `report.html`.
+
+        Returns the report's path. `announce` gets a line of JSON for each event that was not there before.
+        """
         folder = Path(folder)
-        with FINDINGS.reserve(folder, map(Path, self.scores)), FINDINGS.replace(folder) as stage:
-            write_table(
-                stage / "events.csv", EVENT_COLUMNS, ([_cell(event, c) for c in EVENT_COLUMNS] for event in self.events)
-            )
-            write_scores(stage / "scores.csv", self.scores)
-            write_detection_report(
-                stage, folder, self.events, self.scores, self.footage, self.summary, self.rule, self.scorer
-            )
+        with FINDINGS.reserve(folder, map(Path, self.scores)), Findings(folder) as findings:
+            adopt_table(findings)
+            found, new = record_events(findings, self.events, self.footage, self.summary.failed)
+            findings.keep(found)
+            for finding in found:
+                if announce and finding.id in new:
+                    announce(line_of("start", **cells_of(finding.event)))
+            if removed := findings.prune(keep_gb):
+                log.info("The %s went, to keep within %g GB (--keep-gb).", counted(removed, "oldest clip"), keep_gb)
+            with FINDINGS.replace(folder) as stage:
+                self.write(stage, findings, found)
         return folder / "report.html"
+
+    def write(self, stage: Path, findings: Findings, found: Sequence[Finding]) -> None:
+        write_table(stage / "events.csv", COLUMNS, (list(cells_of(finding.event).values()) for finding in found))
+        write_scores(stage / "scores.csv", self.scores)
+        write_detection_report(stage, findings, found, self.scores, self.footage, self.summary, self.rule, self.scorer)
 
     def print(self) -> None:
         rows = [
@@ -68,13 +79,3 @@ class Detection:
         ]
         title = f"{counted(len(self.events), 'event')} in {counted(len(self.scores), 'video')}, by {self.scorer}"
         print_table(title, ["Video", "Start", "End", "Clock", "Peak", "Guess"], rows)
-
-
-def _cell(event: Event, column: str) -> object:
-    """People read this file, so its times stop at the millisecond."""
-    value = getattr(event, column)
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="milliseconds")
-    if isinstance(value, Box):
-        return " ".join(f"{share:.3f}" for share in value)
-    return round(value, 3) if column.endswith("_seconds") else value

@@ -17,6 +17,12 @@ SEAM_SECONDS = 2.0
 """Names give times to the second, and recorders cut at key frames."""
 
 
+def follows(last: Recording, duration: float, recording: Recording) -> bool:
+    elapsed = recording.start.timestamp() - last.start.timestamp() if recording.start and last.start else 0
+    same = (recording.camera, recording.settings) == (last.camera, last.settings)
+    return same and elapsed > 0 and abs(elapsed - duration) <= SEAM_SECONDS
+
+
 class FileSequence:
     def __init__(self, recordings: Sequence[Recording], timelines: Mapping[str, Timeline]) -> None:
         self.recordings, self.names = recordings, [str(recording.path) for recording in recordings]
@@ -28,10 +34,7 @@ class FileSequence:
     def among(cls, recordings: Sequence[Recording], timelines: Mapping[str, Timeline]) -> Iterator["FileSequence"]:
         never, runs = datetime.min.replace(tzinfo=UTC), list[list[Recording]]()
         for recording in sorted(recordings, key=lambda each: (each.camera, each.start or never)):
-            last = runs[-1][-1] if runs else recording
-            elapsed = recording.start.timestamp() - last.start.timestamp() if recording.start and last.start else 0
-            same = (recording.camera, recording.settings) == (last.camera, last.settings)
-            if not (same and elapsed > 0 and abs(elapsed - timelines[str(last.path)].duration) <= SEAM_SECONDS):
+            if not (runs and follows(last := runs[-1][-1], timelines[str(last.path)].duration, recording)):
                 runs.append([])
             runs[-1].append(recording)
         return (cls(run, timelines) for run in runs)
@@ -60,13 +63,8 @@ class FileSequence:
             row = int(entry.timeline.ends[:-1].searchsorted(event.peak_seconds - self._seconds[peak]))
             box = Box(*motion.read(self.names[peak], slice(row, row + 1))[0, 0, 1:5].tolist())
         return replace(
-            event,
+            event.from_origin(seconds, frames),
             video=self.names[first],
-            start_seconds=event.start_seconds - seconds,
-            end_seconds=event.end_seconds - seconds,
-            peak_seconds=event.peak_seconds - seconds,
-            start_frame=event.start_frame - frames,
-            end_frame=event.end_frame - frames,
             camera=self.recordings[first].camera,
             start_time=self._clock(event.start_seconds),
             end_time=self._clock(event.end_seconds),

@@ -27,6 +27,8 @@ class Frame(NamedTuple):
 class Decoder(ABC):
     """Iterate once. What only decoding can tell (`damage`, `remarks`) is set by the end."""
 
+    is_live = False
+
     def __init__(self, path: Path, fps: float | None, threads: int) -> None:
         self.path, self.fps, self.threads = path, fps, threads
         self.fallback_fps = fps or DEFAULT_FPS

@@ -4,7 +4,7 @@ import math
 import pickle
 import pkgutil
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,10 +62,10 @@ def decode(request: Request) -> Iterator[Message]:
     """A video's snippets, then `Finished`; or at any point an error."""
     try:
         decoder = create_decoder(request.path, request.fps, request.decoder, request.threads)
-        render, gaps, end = _renderer(request, decoder), [], math.inf
-        for snippet, span in cut_snippets(decoder, request.rate):
+        gaps, end = [], math.inf
+        for _, pictures, span in snippets_of(decoder, request):
             places = decoder.expected_seconds * request.rate if request.rate else decoder.expected_frames
-            yield Snippet(render(snippet), span, math.ceil(places / SNIPPET_FRAMES))
+            yield Snippet(pictures, span, math.ceil(places / SNIPPET_FRAMES))
             gaps += [(end, span.start - end)] * (span.start > end)
             end = span.end
         if gaps:
@@ -77,29 +77,29 @@ def decode(request: Request) -> Iterator[Message]:
         yield error if isinstance(error, VideoError) else VideoError(f"decoding failed: {error!r}")
 
 
-def _renderer(request: Request, decoder: Decoder) -> Callable[[list[Frame]], list[Any]]:
-    renderers = [Renderer(view, request.ignore) for view in request.views]
-    if all(view.kind == "frame" for view in request.views):
-        return lambda snippet: [renderer.render(snippet) for renderer in renderers]
-    from .still import StillGroups
-    from .watching import Watcher
+def snippets_of(decoder: Decoder, request: Request) -> Iterator[tuple[list[Frame], list[Any], Span]]:
+    """Each snippet's frames, and its pictures for each view."""
+    renderers, watcher = [Renderer(view, request.ignore) for view in request.views], None
+    if any(view.kind != "frame" for view in request.views):
+        from .still import StillGroups
+        from .watching import Watcher
 
-    first = next(iter(create_decoder(request.path, request.fps, request.decoder)), None)
-    watcher = Watcher(orientation(first.picture) if first else (False, 1, 1), request.ignore, request.skips)
-    decoder.sift = StillGroups(watcher.grey, request.threads) if request.skips else None
-
-    def render(snippet: list[Frame]) -> list[Any]:
-        motion, due = watcher.watch(snippet)
-        return [
-            renderer.render(snippet)
-            if view.kind == "frame"
-            else motion.features
-            if view.kind == "motion"
-            else watcher.render(snippet, view, motion.box, due)
-            for view, renderer in zip(request.views, renderers, strict=True)
-        ]
-
-    return render
+        first = (
+            None if decoder.is_live else next(iter(create_decoder(request.path, request.fps, request.decoder)), None)
+        )
+        watcher = Watcher(orientation(first.picture) if first else (False, 1, 1), request.ignore, request.skips)
+        decoder.sift = StillGroups(watcher.grey, request.threads) if request.skips else None
+    for snippet, span in cut_snippets(decoder, request.rate):
+        pictures, seen = list[Any](), watcher and watcher.watch(snippet)
+        for view, renderer in zip(request.views, renderers, strict=True):
+            if not (watcher and seen) or view.kind == "frame":
+                pictures.append(renderer.render(snippet))
+            else:
+                motion, due = seen
+                pictures.append(
+                    motion.features if view.kind == "motion" else watcher.render(snippet, view, motion.box, due)
+                )
+        yield snippet, pictures, span
 
 
 def serve() -> None:

@@ -219,7 +219,7 @@ def test_a_name_that_is_not_utf_8_costs_that_video_only(cameras, tmp_path):
 def test_a_recording_deleted_while_clips_are_cut_costs_that_video_only(cameras, tmp_path, monkeypatch):
     gone, _ = (incident(tmp_path / f"in/{name}.mp4", options={"crf": crf}) for name, crf in [("a", "20"), ("b", "21")])
     save = detection.Detection.save
-    monkeypatch.setattr(detection.Detection, "save", lambda *arguments: gone.unlink() or save(*arguments))
+    monkeypatch.setattr(detection.Detection, "save", lambda *given, **named: gone.unlink() or save(*given, **named))
     events, output = events_of(cameras, tmp_path / "out", tmp_path / "in", status=1)
     assert events == [EVENT, EVENT] and "a.mp4: its events are listed" in output
-    assert len(list((tmp_path / "out/event-clips").iterdir())) == 1
+    assert len(list((tmp_path / "out/event-clips").glob("*.mp4"))) == 1

@@ -102,12 +102,11 @@ def detect(cameras, *videos, status=0):
     return run("vad-detect", *videos, "--model", cameras / "run", "--out", "out", status=status)
 
 
-def test_stale_clips_go_but_those_of_the_user_stay(cameras, here):
+def test_the_user_s_own_clips_outlast_the_retention(cameras, here):
     Path("out/event-clips").mkdir(parents=True)
     Path("out/event-clips/event-mine.mp4").write_text("mine")
-    detect(cameras, cameras / "footage/alarm/01.mp4", cameras / "footage/alarm/03.mp4")
-    detect(cameras, cameras / "footage/alarm/01.mp4")
-    assert sorted(path.name for path in Path("out/event-clips").iterdir()) == ["event-001.mp4", "event-mine.mp4"]
+    detect(cameras, cameras / "footage/alarm/01.mp4", "--keep-gb", 0)
+    assert [path.name for path in Path("out/event-clips").iterdir()] == ["event-mine.mp4"]
     Path("out/event-clips/event-002.mp4").write_text("mine too")
     assert "event-002.mp4" in detect(cameras, cameras / "footage/alarm/01.mp4", status=2)
 
@@ -118,12 +117,12 @@ def test_a_slip_among_good_inputs_or_nothing_readable_leaves_the_results(cameras
     assert "footgae: no such file" in detect(cameras, video, "footgae", status=2)
     Path("bad.mp4").write_text("no")
     assert "bad.mp4: not a readable video" in detect(cameras, "bad.mp4", status=1)
-    assert Path("out/events.csv").read_bytes() == before and Path("out/event-clips/event-001.mp4").exists()
+    assert Path("out/events.csv").read_bytes() == before
 
 
 def test_no_command_writes_over_its_own_input(cameras, here):
     detect(cameras, cameras / "footage/alarm/01.mp4")
-    assert "its own input" in detect(cameras, "out/event-clips/event-001.mp4", status=2)
+    assert "its own input" in detect(cameras, "out/report.html", status=2)
     run("vad-eval", cameras / "m.csv", "--store", cameras / "store", "--model", cameras / "run", "--out", "rated")
     assert "its own input" in run(
         "vad-eval", cameras / "m.csv", "--scores", "rated/scores.csv", "--out", "rated", status=2

@@ -7,13 +7,11 @@ from tests.support.features import put
 from vad.data_manifests import Video
 from vad.evaluate import Evaluator
 from vad.models import MODELS
-from vad.runs import resolve_settings
 from vad.store import FeatureSet, Recipe
 from vad.train import train_model
 
-NARROW = {"contrast": {"hidden": 16}, "dtcl": {"width": 48}, "rtfm": {}, "vadhoi": {"width": 32}}
-STEPS = {1e-3: 100, 1e-4: 150}
-"""By the learning rate."""
+NARROW = {"contrast": {"hidden": 16}, "dtcl": {"width": 96}, "rtfm": {}, "vadhoi": {"width": 32}}
+STEPS = {"steady": 150, "dtcl": 50}
 WIDTH = 16
 
 
@@ -44,7 +42,7 @@ def scenes(tmp_path_factory):
 @pytest.mark.parametrize(("name", "preset"), [(name, preset) for name in MODELS for preset in MODELS[name].PRESETS])
 def test_a_preset_locates_events_in_long_videos_of_new_scenes(scenes, tmp_path, name, preset):
     videos, store = scenes
-    config = {"model": NARROW[name], "training": {"steps": STEPS[resolve_settings(name, preset, {})[1].learning_rate]}}
+    config = {"model": NARROW[name], "training": {"steps": STEPS.get(preset, STEPS.get(name, 100))}}
     run = train_model(
         videos, store, ["action", "hoi"], tmp_path, model=name, preset=preset, config=config, precision="float32"
     )

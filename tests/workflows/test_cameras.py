@@ -43,10 +43,10 @@ def test_one_incident_in_a_recorder_s_consecutive_files_is_one_event(cameras, tm
     )
     assert joined["guess"] == "alarm"
     lengths = []
-    for path in (tmp_path / "out/event-clips").iterdir():
+    for path in (tmp_path / "out/event-clips").glob("*.mp4"):
         with av.open(str(path)) as clip:
             lengths.append(clip.duration / av.time_base)
-    assert max(lengths) == pytest.approx(float(joined["end_seconds"]) - float(joined["start_seconds"]) + 2, abs=0.2)
+    assert max(lengths) == pytest.approx(float(joined["end_seconds"]) - float(joined["start_seconds"]) + 6, abs=0.2)
 
 
 def test_an_event_has_a_box_and_its_clip_shows_it_however_far_into_the_file(cameras, tmp_path):
@@ -59,9 +59,9 @@ def test_an_event_has_a_box_and_its_clip_shows_it_however_far_into_the_file(came
     (row,) = rows_of(tmp_path / "out/events.csv")
     left, top, right, bottom = map(float, row["box"].split())
     assert (left, right, row["start_time"]) == (0, 1, "") and (top, bottom) == pytest.approx((0, 0.4), abs=0.03)
-    with av.open(str(tmp_path / "out/event-clips/event-001.mp4")) as clip:
+    with av.open(str(tmp_path / f"out/event-clips/{row['id']}.mp4")) as clip:
         red = [frame.time for frame in clip.decode() if frame.to_ndarray(format="rgb24")[5, 5, 0] > 200]
-    assert np.add([red[0], red[-1]], float(row["start_seconds"]) - 1) == pytest.approx([50, 52.9], abs=0.11)
+    assert np.add([red[0], red[-1]], float(row["start_seconds"]) - 3) == pytest.approx([50, 52.9], abs=0.11)
 
 
 def test_a_camera_s_zones_and_threshold_apply_to_it_alone(cameras, tmp_path):

@@ -51,13 +51,13 @@ def test_a_click_seeks_the_player_and_names_stay_text(cameras, tmp_path, page):
     assert position_after(page, page.locator("figure", has_text=HOSTILE).locator(".timeline").click) == pytest.approx(
         10, abs=0.3
     )
-    # No browser plays AVI, so its clip stands in, which starts a second before the event.
-    assert position_after(page, page.locator(".event", has_text="old.avi").click) == pytest.approx(1, abs=0.2)
+    # No browser plays AVI, so its clip stands in, which starts three seconds before the event.
+    assert position_after(page, page.locator(".event", has_text="old.avi").click) == pytest.approx(3, abs=0.2)
     assert "event-clips" in page.evaluate("player.src")
     with (tmp_path / "out/events.csv").open() as file:
         (event,) = (row for row in csv.DictReader(file) if row["video"].endswith("old.avi"))
     seconds = float(event["end_seconds"]) - float(event["start_seconds"])
-    assert page.evaluate("player.duration") == pytest.approx(seconds + 2, abs=0.1)
+    assert page.evaluate("player.duration") == pytest.approx(seconds + 6, abs=0.2)
 
 
 def test_the_evaluation_report_has_every_chart(tmp_path, page):

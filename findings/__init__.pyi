@@ -1,0 +1,11 @@
+from .database import KEEP_GB as KEEP_GB
+from .database import Finding as Finding
+from .database import Findings as Findings
+from .database import Source as Source
+from .migration import adopt_table as adopt_table
+from .recorded import Footage as Footage
+from .recorded import record_events as record_events
+from .recorded import source_of as source_of
+from .table import COLUMNS as COLUMNS
+from .table import cells_of as cells_of
+from .table import line_of as line_of

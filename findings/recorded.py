@@ -1,0 +1,136 @@
+"""Adding the events of recordings to the findings."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import av
+
+from ..core.errors import VideoError
+from ..core.files import Draft, write_bytes
+from ..core.progress import progress_bar
+from ..data_manifests.media import video_fingerprint
+from ..detect import Event
+from ..extract import Frame, create_decoder, orientation
+from .clips import MARGIN_SECONDS, MOST_SECONDS, ClipWriter, picture_of
+from .database import Finding, Findings, Source
+
+HELD_FRAMES = 32
+"""That a decoder may have read, but not yet given out."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Footage:
+    """A video that was scored."""
+
+    path: Path
+    fps: float | None
+    duration: float
+    threshold: float
+    following: "Footage | None" = None
+    """The recorder's next file."""
+
+
+def source_of(path: Path, fps: float | None) -> Source:
+    try:
+        first = next(iter(create_decoder(path, fps)), None)
+        opening = first and hashlib.sha256(first.picture.to_ndarray(format="gray").tobytes()).hexdigest()[:32]
+        return Source(str(path.resolve()), video_fingerprint(path).whole, opening)
+    except (VideoError, OSError, av.FFmpegError):
+        return Source(str(path.resolve()))
+
+
+def record_events(
+    findings: Findings, events: Sequence[Event], footage: Mapping[str, Footage], failures: dict[str, str]
+) -> tuple[list[Finding], set[str]]:
+    """The events with their ids, verdicts and clips, ready to keep; and the ids of those that were not known before."""
+    sources = {name: source_of(footage[name].path, footage[name].fps) for name in {event.video for event in events}}
+    known = {event: findings.known(event, sources[event.video]) for event in events}
+    found, taken, new, uncut = dict[Event, Finding](), set[str](), set[str](), defaultdict(list)
+
+    def is_home(event: Event) -> bool:
+        return any(old.source.path == sources[event.video].path for old in known[event])
+
+    for event in sorted(events, key=lambda event: (not is_home(event), event.start_seconds)):  # Before any copy.
+        source = sources[event.video]
+        old = next((old for old in known[event] if old.id not in taken), None)
+        own = replace(event, id=old.id, verdict=old.event.verdict) if old else findings.named(event, source, taken)
+        found[event] = finding = Finding(own, source, clip=old.clip if old else None)
+        taken.add(finding.id)
+        new |= set() if known[event] else {finding.id}
+        if not old or _outgrew(event, old):
+            uncut[event.video].append(event)
+    with progress_bar("Cutting clips", sum(map(len, uncut.values())), "clips") as progress:
+        for name, due in uncut.items():
+            try:
+                for event, clip in _cut(findings, footage[name], {event: found[event].id for event in due}):
+                    found[event] = replace(found[event], clip=clip)
+                    progress.update()
+            except (VideoError, FileNotFoundError, av.InvalidDataError) as error:
+                failures[name] = f"its events are listed, but their clips cannot be cut ({error})"
+    return [found[event] for event in events], new
+
+
+def _outgrew(event: Event, old: Finding) -> bool:
+    """Whether its clip stopped with the footage, and there is more of that now."""
+    was_short = old.clip and old.clip[1] < _span(old.event)[1] - 1
+    return bool(was_short and not old.event.verdict and event.end_seconds > old.event.end_seconds + 1)
+
+
+def _span(event: Event) -> tuple[float, float]:
+    """With a margin on both sides. Of a long event, the part around its peak."""
+    start, end = max(event.start_seconds - MARGIN_SECONDS, 0), event.end_seconds + MARGIN_SECONDS
+    start = max(start, min(event.peak_seconds - MOST_SECONDS / 2, end - MOST_SECONDS))
+    return start, min(end, start + MOST_SECONDS)
+
+
+def _cut(findings: Findings, video: Footage, ids: Mapping[Event, str]) -> Iterator[tuple[Event, tuple[float, float]]]:
+    """One pass in sequence, with extraction's own clock: seeking is not exact in every container."""
+    spans = {event: _span(event) for event in ids}
+    waiting, peaks = sorted(ids, key=spans.__getitem__, reverse=True), {}
+    writing: dict[Event, tuple[Draft, ClipWriter]] = {}
+    frames = _frames_near(video, list(spans.values()))
+    if not (shown := next(frames, None)):
+        raise VideoError("no frame of it can be decoded")
+    turned = orientation(shown.picture)
+    with ExitStack() as drafts:
+        while shown and (waiting or writing):
+            upcoming = next(frames, None)
+            until = upcoming.seconds if upcoming else float("inf")
+            while waiting and spans[waiting[-1]][0] < until:
+                drafts.callback((draft := Draft(findings.clips)).discard)
+                event = waiting.pop()
+                writing[event], peaks[event] = (draft, ClipWriter(draft.file, spans[event][0], shown, turned)), shown
+            for event, (draft, writer) in list(writing.items()):
+                writer.add(shown)
+                peaks[event] = shown if shown.seconds <= event.peak_seconds else peaks[event]
+                if until >= spans[event][1]:
+                    writer.close()
+                    draft.publish(findings.clip_of(ids[event]))
+                    write_bytes(findings.picture_of(ids[event]), picture_of(peaks.pop(event), turned, event.box))
+                    del writing[event]
+                    yield event, (writer.start, writer.end)
+            shown = upcoming
+
+
+def _frames_near(video: Footage | None, spans: Sequence[tuple[float, float]]) -> Iterator[Frame]:
+    """Of that file and those after it. Far from any span they are not decoded, and their pictures mean nothing."""
+    offset, last = 0.0, None
+
+    def sift(groups: Iterator[Any], _: object) -> Iterator[tuple[Any, av.VideoFrame | None]]:
+        for group in groups:
+            slack = group.seconds + (HELD_FRAMES * last.step + 1 if last else 0)
+            near = not last or any(start - slack < last.seconds < end for start, end in spans)
+            yield group, last.picture if last and group.is_whole and not near else None
+
+    while video:
+        decoder, last = create_decoder(video.path, video.fps, threads=min(os.cpu_count() or 1, 8)), None
+        decoder.sift = sift
+        for frame in decoder:
+            yield (last := frame._replace(seconds=frame.seconds + offset))
+        offset, video = offset + video.duration, video.following

@@ -1,0 +1,19 @@
+"""Cameras share the networks fairly."""
+
+import numpy as np
+
+from tests.support import trivial  # noqa: F401
+from vad.extract import Extractor, SharedNetworks, live, plan_targets, view_of
+
+
+def test_when_the_networks_cannot_keep_up_cameras_take_turns_and_see_their_newest_picture(monkeypatch):
+    monkeypatch.setattr(live, "ROUND_SECONDS", 1e-9)  # One look a round.
+    targets = plan_targets(["trivial"], crops=1)
+    networks, view, rows = SharedNetworks(Extractor(targets), targets), view_of(targets[0].recipe), []
+    for level in range(9):
+        for camera in "abc":
+            networks.offer(camera, [np.full((1, view.height, view.width, 3), 20 * level, np.uint8)])
+        networks.run()
+        rows.append([row[0].mean() if (row := networks.row(camera)) else -9 for camera in "abc"])
+    assert (np.diff(rows, axis=0) > 0).tolist() == np.eye(3, dtype=bool)[np.arange(1, 9) % 3].tolist()
+    assert np.ptp(np.diff(np.max(rows, axis=1))) < 0.02 and networks.looks + networks.dropped == 25

@@ -1,0 +1,269 @@
+"""vad-watch against a real RTSP server and a real MQTT broker: no event is lost, or recorded twice."""
+
+import json
+import resource
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import av
+import psutil
+import pytest
+
+from tests.support.commands import run
+from tests.support.findings import rows_of
+from tests.support.live import PASSWORD, Broker, Camera, RtspServer, Watch, until
+from tests.support.videos import write_scene
+from vad.findings import Findings
+
+
+@pytest.fixture
+def watching(cameras, tmp_path):
+    def start(*arguments):
+        started.append(Watch(*arguments, "--model", cameras / "run", "--out", tmp_path / "out", "--gap", 1))
+        return started[-1]
+
+    started = []
+    yield start
+    for watch in started:
+        watch.stop("kill")
+
+
+@pytest.fixture
+def rtsp(tmp_path, program):
+    program("mediamtx")
+    yield (server := RtspServer(tmp_path).start())
+    server.stop()
+
+
+@pytest.fixture
+def broker(tmp_path, program):
+    program("mosquitto")
+    yield (server := Broker(tmp_path).start().listen())
+    server.listener.loop_stop()
+    server.stop()
+
+
+@pytest.fixture
+def gate(rtsp, watching, broker):
+    """A camera, and a way to start watching it that returns once its calm pictures have been seen for a while."""
+
+    def watch(*, settle=True):
+        started = watching(f"gate={camera.address}", "--notify", broker.address)
+        if settle:
+            started.tells("offline")
+            camera.frozen = False
+            started.tells("online")
+            time.sleep(3)
+        return started
+
+    camera = Camera(rtsp.address("gate"))
+    camera.frozen, camera.watch = True, watch
+    yield camera
+    camera.off = True
+
+
+def incident(camera, watch):
+    starts, ends = len(watch.told("start")), len(watch.told("end"))
+    camera.alarm = True
+    line = watch.tells("start", starts + 1)
+    camera.alarm = False
+    assert watch.tells("end", ends + 1)["id"] == line["id"]
+    return line["id"]
+
+
+def assert_kept_and_sent_once(tmp_path, broker, ids):
+    with Findings(tmp_path / "out") as findings:
+        assert [finding.id for finding in findings.select()] == ids and not findings.select("state = 'open'")
+        assert all(findings.picture_of(id).exists() for id in ids)
+    until(lambda: {line["id"] for line in broker.heard} >= set(ids))
+    assert [line["id"] for line in broker.heard if line["type"] == "start"] == ids
+
+
+def frames_of(path):
+    with av.open(str(path)) as clip:
+        return [(frame.time, frame.to_ndarray(format="rgb24")[2, 2, 0] > 200) for frame in clip.decode()]
+
+
+def test_an_incident_is_one_alert_with_a_clip_and_no_password_anywhere(gate, broker, tmp_path):
+    watch, began = gate.watch(), time.time()
+    ids = [incident(gate, watch)]
+    assert not psutil.Process(watch.process.pid).children() and watch.stop() == 0
+    assert_kept_and_sent_once(tmp_path, broker, ids)
+    (row,) = rows_of(tmp_path / "out/events.csv")
+    assert list(watch.told("start")[0]) == ["type", *row] and (row["id"], row["camera"]) == (ids[0], "gate")
+    with Findings(tmp_path / "out") as findings:
+        assert began - 5 < findings.select()[0].event.start_time.timestamp() < time.time()
+        red = [is_red for _, is_red in frames_of(findings.clip_of(ids[0]))]
+    assert any(red) and not any(red[:3] + red[-3:])
+    everything = [path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert not any(PASSWORD.encode() in each for each in [*everything, repr([watch.lines, watch.messages]).encode()])
+
+
+@pytest.mark.parametrize("mishap", ["the server is killed", "the stream freezes"])
+def test_an_incident_goes_on_across_a_break(gate, rtsp, broker, tmp_path, mishap):
+    watch = gate.watch()
+    gate.alarm = True
+    first = watch.tells("start")["id"]
+    rtsp.stop() if "server" in mishap else setattr(gate, "frozen", True)
+    watch.tells("offline", 2)
+    rtsp.start() if "server" in mishap else setattr(gate, "frozen", False)
+    watch.tells("online", 2)
+    with Findings(tmp_path / "out") as findings:
+        until(lambda: findings.select("state = 'open'"))
+    gate.alarm = False
+    before, after = watch.tells("end"), watch.tells("end", 2)
+    assert after["id"] == first and after["end_time"] > before["end_time"]
+    assert_kept_and_sent_once(tmp_path, broker, [first, incident(gate, watch)])
+    assert [line["type"] for line in broker.heard][:5] == ["offline", "online", "start", "offline", "online"]
+
+
+def test_the_resolution_changes_in_mid_incident(gate, broker, tmp_path):
+    watch = gate.watch()
+    gate.alarm = True
+    first = watch.tells("start")["id"]
+    gate.size = (160, 90)
+    time.sleep(2)
+    gate.alarm = False
+    watch.tells("end")
+    assert_kept_and_sent_once(tmp_path, broker, [first, incident(gate, watch)])
+    assert not frames_of(tmp_path / f"out/event-clips/{first}.mp4")[-1][1]
+
+
+def test_alerts_wait_for_a_broker_that_is_down_even_across_a_restart(gate, broker, tmp_path):
+    watch = gate.watch()
+    until(lambda: len(broker.heard) == 2)
+    broker.stop()
+    ids = [incident(gate, watch)]
+    watch.says("does not take alerts")
+    broker.start()
+    watch.says("takes alerts again")
+    until(lambda: len(broker.heard) == 3)
+    broker.stop()
+    ids.append(incident(gate, watch))
+    assert watch.stop() == 0 and "1 alert waiting" in "".join(watch.messages)
+    broker.start()
+    gate.watch(settle=False)
+    assert_kept_and_sent_once(tmp_path, broker, ids)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits a running process")
+def test_alerts_go_on_while_the_disk_is_full_and_events_are_saved_afterwards(gate, broker, tmp_path):
+    watch = gate.watch()
+    resource.prlimit(watch.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    ids = [incident(gate, watch)]
+    watch.says("Nothing can be saved")
+    until(lambda: len(broker.heard) == 3)
+    resource.prlimit(watch.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    watch.says("All that was held is saved")
+    assert_kept_and_sent_once(tmp_path, broker, [*ids, incident(gate, watch)])
+
+
+def test_a_watch_that_is_killed_in_mid_incident_goes_on_with_it(gate, broker, tmp_path):
+    watch = gate.watch()
+    gate.alarm = True
+    first = watch.tells("start")["id"]
+    with Findings(tmp_path / "out") as findings:
+        until(lambda: findings.select("end_seconds > start_seconds + 4") and not findings.undelivered("1 NotifyMQTT"))
+        watch.stop("kill")
+        assert any(is_red for _, is_red in frames_of(findings.clip_of(first)))
+        again = gate.watch(settle=False)
+        again.tells("end")
+        until(lambda: findings.select("state = 'open'"))
+    gate.alarm = False
+    assert again.tells("end", 2)["id"] == first and not again.told("start")
+    assert_kept_and_sent_once(tmp_path, broker, [first])
+
+
+def test_a_recorder_s_files_are_taken_once_and_in_full(watching, tmp_path):
+    (tmp_path / "in").mkdir()
+    hour, watch = tmp_path / "in/2026-03-01/14/gate", watching(tmp_path / "in")
+    watch.says("Watching")
+    write_scene(hour / "05.00.mp4", 99, (7, 10), seconds=10)
+    write_scene(hour / "05.10.mp4", 99, (0, 3), seconds=10)
+    joined = watch.tells("end")
+    assert (joined["start_seconds"], joined["end_seconds"]) == pytest.approx((7, 13), abs=1.2)
+    assert joined["camera"] == "gate" and joined["start_time"].startswith("2026-03-01T14:05:0")
+    whole = write_scene(tmp_path / "whole.ts", 99, (3, 5), seconds=10, options={"g": "30"}).read_bytes()
+    later = write_scene(tmp_path / "later.ts", 99, (3, 5), seconds=10, options={"g": "30"}).read_bytes()
+    (tmp_path / "in/yard").mkdir()
+    (tmp_path / "in/yard/1.ts").write_bytes(whole)
+    watch.tells("end", 2)
+    assert watch.stop() == 0 and len(watch.told("start")) == 2
+    (tmp_path / "in/yard/1.ts").write_bytes(whole + later)  # The recorder had only paused.
+    again = watching(tmp_path / "in")
+    assert again.tells("end")["start_seconds"] == pytest.approx(13, abs=1.2)
+    assert again.stop() == 0 and len(again.lines) == 2
+
+
+def test_a_camera_over_http_and_a_webhook_that_gets_the_picture(watching, tmp_path, monkeypatch):
+    video = write_scene(tmp_path / "a.ts", 99, (4, 6), seconds=12, fps=10, options={"g": "10", "bf": "0"})
+    posts, asked = [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200 if len(asked) == 1 else 404)
+            self.end_headers()
+            self.wfile.write(video.read_bytes() * (len(asked) == 1))
+
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as web:
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("SECRET", f"{PASSWORD}/#@")
+        (tmp_path / "out").mkdir()
+        (tmp_path / "out/cameras.toml").write_text(
+            f'notify = ["json://user:${{SECRET}}@127.0.0.1:{web.server_port}/hook"]\n'
+            f'[cameras.door]\nsource = "http://user:${{SECRET}}@127.0.0.1:{web.server_port}/live?key={PASSWORD}"'
+        )
+        watch = watching()
+        until(lambda: len(posts) == 2)
+        web.shutdown()
+    start, offline = (json.loads(post["message"]) for post in posts)
+    assert (start["camera"], offline["type"], posts[0]["attachments"][0]["mimetype"]) == (
+        "door",
+        "offline",
+        "image/jpeg",
+    )
+    assert watch.stop() == 0 and PASSWORD not in repr([watch.lines, watch.messages, posts])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["vad-detect", "rtsp://admin:{}@127.0.0.1:{}/a"],
+        ["vad-watch", "ftp://admin:{}@127.0.0.1:{}/a"],
+        ["vad-watch", "admin:{}@127.0.0.1:{}/a"],
+        ["vad-watch", "rtsp:/127.0.0.1/{}"],
+        ["vad-watch", "--for", "rtsp://admin:{}@127.0.0.1:{}/a"],
+        ["vad-watch", "--model", "rtsp://admin:{}@127.0.0.1:{}/a", "."],
+        ["vad-watch", "--notify", "nothing://{}", "."],
+        ["vad-watch", "--notify", "{}", "."],
+        ["vad-watch", "--cameras", "typo.toml"],
+    ],
+)
+def test_a_refusal_repeats_no_password(arguments, tmp_path, monkeypatch, server):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "typo.toml").write_text(f'[cameras.a]\nsorce = "rtsp://admin:{PASSWORD}@127.0.0.1/"')
+    output = run(*(each.format(PASSWORD, server.server_port) for each in arguments), "--out", "out", status=2)
+    assert "Error" in output and PASSWORD not in output
+
+
+def test_an_unnamed_camera_is_named_by_nothing_secret():
+    from vad.data_manifests.cameras import Cameras
+    from vad.workflows.watch.sources import plan_sources
+
+    given = ["rtsp://a:b@cam:554/key", "rtsp://cam/user=a&password=b", "rtsp://a:b/c@cam/", "http://cam/?p=a@b"]
+    assert [source.name for source in plan_sources(given, Cameras())] == ["cam", "cam-2", "camera", "camera-2"]
+
+
+def test_an_empty_folder_is_no_error_and_a_second_watch_is_refused(watching, cameras, tmp_path):
+    (tmp_path / "in").mkdir()
+    (watch := watching(tmp_path / "in")).says("Watching")
+    assert (watching(tmp_path / "in", "--for", 0).process.wait(), watch.stop(), watch.lines) == (2, 0, [])
+    assert watching(tmp_path / "in", "--for", 0).process.wait() == 0

@@ -1,0 +1,193 @@
+"""A thread for each source, which decodes it into a queue."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import VadError, VideoError
+from ...core.progress import log
+from ...core.timeline import Span
+from ...data_manifests.cameras import Camera, Cameras, Recording
+from ...data_manifests.media import source_files
+from ...data_manifests.survey import find_videos
+from ...extract import (
+    Decoder,
+    Frame,
+    Orientation,
+    Request,
+    StreamDecoder,
+    View,
+    create_decoder,
+    orientation,
+    snippets_of,
+)
+from ...findings import Findings, Source, source_of
+from ...findings.clips import LONG_SIDE
+from .sources import Folder, Stream
+
+MOST_QUEUED = 32
+CLIP_PLACES = (0, 4, 8, 12)
+FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0
+"""Seconds between attempts to connect. They double."""
+SCAN_SECONDS, SETTLED_SECONDS = 1.0, 5.0
+"""A file is whole once it has not changed for that long. If it grows after all, it is read again."""
+NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A file, or one connection to a stream."""
+
+    recording: Recording
+    video: str
+    source: Source = Source()  # noqa: RUF009
+    stamp: str | None = None
+    """A file's size and time of change, as it was read."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A snippet."""
+
+    part: Part
+    span: Span
+    pictures: list[Any]
+    frames: list[Frame]
+    """A few, small enough to hold for a clip."""
+    turned: Orientation
+    zero: datetime | None
+    """The clock time of the part's second 0."""
+
+
+@dataclass(frozen=True)
+class Over:
+    part: Part
+    problem: str | None = None
+    had_pictures: bool = True
+
+
+class Feed(threading.Thread):
+    is_live = False
+
+    def __init__(self, cameras: Cameras, request: Request, wake: Callable[[], None]) -> None:
+        """`request` says what to take from each snippet."""
+        super().__init__(daemon=True)
+        self.queue = queue.Queue[Seen | Over](MOST_QUEUED)
+        self.stopping = threading.Event()
+        self._cameras, self._request, self._wake = cameras, request, wake
+
+    def run(self) -> None:
+        for message in self._messages():
+            while not self.stopping.is_set():
+                with suppress(queue.Full):
+                    self.queue.put(message, timeout=0.2)
+                    break
+            if self.stopping.is_set():
+                return
+            self._wake()
+
+    def _messages(self) -> Iterator[Seen | Over]:
+        raise NotImplementedError
+
+    def _read(self, part: Part, decoder: Decoder) -> Iterator[Seen]:
+        request = replace(self._request, path=part.recording.path, ignore=part.recording.settings.ignore)
+        turned = None
+        for snippet, pictures, span in snippets_of(decoder, request):
+            turned = turned or orientation(snippet[0].picture)
+            size = View.fitted(snippet[0].picture, (False, 1, 1), LONG_SIDE)
+            few = {snippet[place].number: snippet[place] for place in CLIP_PLACES}.values()
+            small = {id(frame.picture): frame.picture for frame in few}
+            if max(snippet[0].picture.width, snippet[0].picture.height) > LONG_SIDE:
+                small = {key: each.reformat(size.width, size.height, threads=1) for key, each in small.items()}
+            frames = [frame._replace(picture=small[id(frame.picture)]) for frame in few]
+            yield Seen(part, span, pictures, frames, turned, part.recording.start)
+
+
+class StreamFeed(Feed):
+    """Its seconds count from when the watch began, across connections."""
+
+    is_live = True
+
+    def __init__(self, source: Stream, cameras: Cameras, request: Request, wake: Callable[[], None]) -> None:
+        super().__init__(cameras, request, wake)
+        self._source = source
+
+    def _messages(self) -> Iterator[Seen | Over]:
+        name, began, wait, last = self._source.name, time.monotonic(), FIRST_WAIT, Span(0, 0, 0, 0)
+        settings = self._cameras.named(name) or Camera()
+        while True:
+            part, decoder = Part(Recording(Path(name), name, None, settings), name), StreamDecoder(self._source.address)
+            problem, shift, frames = "the stream ended", None, last.end_frame
+            try:
+                for seen in self._read(part, decoder):
+                    shift, span = shift or max(decoder.began - began, last.end), seen.span
+                    last = span.later(shift, frames)
+                    zero = datetime.now(UTC) - timedelta(seconds=time.monotonic() - decoder.began + shift)
+                    shifted = [frame._replace(seconds=frame.seconds + shift) for frame in seen.frames]
+                    yield replace(seen, span=last, frames=shifted, zero=zero.astimezone(settings.timezone))
+                    wait = FIRST_WAIT if span.end > LONGEST_WAIT else wait
+            except Exception as error:  # Whatever it is, the camera is tried again. Only our own words are shown.
+                problem = str(error) if isinstance(error, VideoError) else type(error).__name__
+            yield Over(part, problem, had_pictures=shift is not None)
+            if self.stopping.wait(wait):
+                return
+            wait = min(2 * wait, LONGEST_WAIT)
+
+
+class FolderFeed(Feed):
+    """It takes each file once it is whole, oldest first, and drops nothing."""
+
+    def __init__(
+        self, source: Folder, findings: Findings, cameras: Cameras, request: Request, wake: Callable[[], None]
+    ) -> None:
+        super().__init__(cameras, request, wake)
+        self._source, self._findings = source, findings
+        self._stamps: dict[Path, tuple[str, float | None]] = {}
+        """For each file that is there, its stamp, and since when; or None once it has been taken."""
+
+    def _messages(self) -> Iterator[Seen | Over]:
+        while not self.stopping.is_set():
+            began, ready = time.monotonic(), []
+            try:
+                ready = self._whole_files()
+            except (VadError, OSError) as error:
+                log.warning("%s cannot be read, and is tried again: %s", self._source.path, error)
+            pause = max(SCAN_SECONDS, 10 * (time.monotonic() - began))
+            recordings = [self._cameras.recording(path, self._source.name) for path in ready]
+            for recording in sorted(recordings, key=lambda each: each.start or NEVER):
+                yield from self._file(recording)
+            self.stopping.wait(0 if ready else pause)
+
+    def _file(self, recording: Recording) -> Iterator[Seen | Over]:
+        path, fps = recording.path, self._request.fps
+        stamp, _ = self._stamps[path]
+        self._stamps[path] = stamp, None
+        part = Part(recording, str(path), source_of(path, fps), stamp)
+        try:
+            yield from self._read(part, decoder := create_decoder(path, fps))
+            yield Over(part, "; ".join(decoder.damage) or None)
+        except Exception as error:  # Whatever a strange file provokes, it costs that file alone.
+            yield Over(part, str(error), had_pictures=False)
+
+    def _whole_files(self) -> list[Path]:
+        survey, now, stamps = find_videos(self._source.path), time.monotonic(), {}
+        for path, cause in survey.missed.items():
+            log.warning("%s is passed over: %s.", path, cause)
+        for video in survey.videos:
+            with suppress(VideoError, OSError):  # The recorder has removed it.
+                # Pieces after an init.mp4 never stop coming, so each is a file of its own.
+                for path in [video] if video.is_dir() else source_files(video)[1:] or [video]:
+                    stat = path.stat()
+                    stamp, known = f"{stat.st_size} {stat.st_mtime_ns}", self._stamps.get(path)
+                    if not known or known[0] != stamp:
+                        is_old = not known and time.time() - stat.st_ctime > SETTLED_SECONDS
+                        known = stamp, None if self._findings.has_taken(path, stamp) else now - SETTLED_SECONDS * is_old
+                    stamps[path] = known
+        self._stamps = stamps
+        return [path for path, (_, since) in stamps.items() if since is not None and now - since >= SETTLED_SECONDS]
