@@ -54,11 +54,23 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         Console(highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
 
 
+class _Lines(tqdm):  # type: ignore[type-arg]
+    """For a log, where nothing can be drawn over."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if msg is None:
+            print(self, file=sys.stderr, flush=True)
+
+    def clear(self, nolock: bool = False) -> None:
+        pass
+
+
 def progress_bar(task: str, total: float, unit: str, done: float = 0) -> "tqdm[NoReturn]":
     """A bar on a terminal, and a line now and then elsewhere. Silent unless the `vad` logger shows INFO."""
     live = sys.stderr.isatty()
     status = "{n:,.0f}/{total_fmt}{unit}, {rate_noinv_fmt}, {remaining} left"
-    return tqdm(
+    kind: type[tqdm[NoReturn]] = tqdm if live else _Lines
+    return kind(
         desc=task,
         total=total,
         initial=done,
@@ -70,6 +82,6 @@ def progress_bar(task: str, total: float, unit: str, done: float = 0) -> "tqdm[N
         delay=0.5 if live else LINE_SECONDS / 6,
         mininterval=0.5 if live else LINE_SECONDS,
         maxinterval=LINE_SECONDS,
-        bar_format=f"{{desc}} |{{bar}}| {status}" if live else f"{{desc}}: {status}\n",
+        bar_format=f"{{desc}} |{{bar}}| {status}" if live else f"{{desc}}: {status}",
         disable=not log.isEnabledFor(logging.INFO),
     )
