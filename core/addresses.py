@@ -8,6 +8,8 @@ from .errors import VadError
 
 ADDRESS = re.compile(r"\b([a-z][a-z\d+.-]+):/.*", re.IGNORECASE)
 """With one slash, which is all that is left of an address that was taken for a path."""
+MISTAKEN = re.compile(r"\b(rtsps?|https?|mqtts?):/(?!/).*", re.IGNORECASE)
+"""Only such ones. A message may name the address of a download."""
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -15,9 +17,9 @@ def is_address(text: str) -> bool:
     return bool(ADDRESS.match(text) or VARIABLE.match(text))
 
 
-def hidden(text: str) -> str:
+def hidden(text: str, kind: re.Pattern[str] = ADDRESS) -> str:
     """Each line up to its first address."""
-    return ADDRESS.sub(r"\1://…", text)
+    return kind.sub(r"\1://…", text)
 
 
 def host_of(address: str) -> str | None:

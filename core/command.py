@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from .addresses import hidden
+from .addresses import MISTAKEN, hidden
 from .errors import VadError, is_out_of_memory, listing
 
 ManifestArgument = Annotated[Path, typer.Argument(help="The manifest: a .csv or .xlsx file.")]
@@ -134,7 +134,7 @@ def reporting() -> Iterator[None]:
     except Exception as error:
         if not (explanation := _explain(error)):
             raise
-        status, last_words = 2, f"Error: {explanation}"
+        status, last_words = 2, f"Error: {hidden(explanation, MISTAKEN)}"
     sys.stdout.flush()
     messages.account()
     if last_words:

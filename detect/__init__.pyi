@@ -1,3 +1,4 @@
+from .events import UNTRAINED_RULE as UNTRAINED_RULE
 from .events import Event as Event
 from .events import EventRule as EventRule
 from .events import EventTracker as EventTracker

@@ -35,6 +35,9 @@ class EventRule(Record):
         return score / (score + LULL_ODDS * (1 - score)) if self.lulls and 0 < score < 1 else score
 
 
+UNTRAINED_RULE = EventRule(gap=10, lulls=True)
+
+
 @dataclass(frozen=True)
 class Event:
     video: str

@@ -12,7 +12,7 @@ from ..core.errors import VadError, look_up, refuse_any
 from ..core.progress import pass_over, progress_bar
 from ..data_manifests import Video, describe_split, in_split
 from ..data_manifests.official import shortfall
-from ..detect import EventRule, Scorer, Scores, find_events
+from ..detect import UNTRAINED_RULE, EventRule, Scorer, Scores, find_events
 from ..store import FeatureSet, Streams
 from .leaks import Fingerprints, refuse_leaks
 from .metrics import Result, compute_metrics
@@ -93,7 +93,7 @@ class Evaluator:
         """`features` is a set from CLIP, and may go on with one from `motion`. By default, those that the store has."""
         from ..extract import target_for
 
-        self._rule = (self._given_rule or EventRule()).model_copy(update={"lulls": True})
+        self._rule = UNTRAINED_RULE.model_copy(update=(self._given_rule or EventRule()).model_dump(exclude_unset=True))
         present = [name for name in ("clip-b32", "clip") if FeatureSet.is_started(store, name)][:1] or ["clip"]
         streams = Streams(store, features or present + ["motion"] * FeatureSet.is_started(store, "motion"))
         facts = {"scorer": "untrained prompts", "prompts": list(prompts)}

@@ -31,7 +31,9 @@ def detect(
     false_alarms_per_hour: shared.Rate = None,
     calibrate: shared.Calibrate = None,
     smoothing: Annotated[float | None, Option(min=0, help="Seconds to average scores over. [default: 2]")] = None,
-    gap: Annotated[float | None, Option(min=0, help="Join events up to this many seconds apart. [default: 2]")] = None,
+    gap: Annotated[
+        float | None, Option(min=0, help="Join events up to this many seconds apart. [default: 2, or 10 untrained]")
+    ] = None,
     every_snippet: command.EverySnippetOption = False,
     as_json: Annotated[bool, Option("--json", help="Print only a line of JSON for each new event.")] = False,
     keep_gb: shared.KeepGb = 10,

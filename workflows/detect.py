@@ -17,7 +17,7 @@ from ..data_manifests import Video
 from ..data_manifests.cameras import Camera, Cameras, Recording
 from ..data_manifests.survey import Survey, find_videos
 from ..data_manifests.values import checked_fps
-from ..detect import Event, EventRule, EventTracker, ModelScorer, PromptScorer, Scores, calibrate
+from ..detect import UNTRAINED_RULE, Event, EventRule, EventTracker, ModelScorer, PromptScorer, Scores, calibrate
 from ..detect.thresholds import check_rate
 from ..evaluate import prompt_scorer, read_scores, refuse_leaks, score_pieces
 from ..extract import ExtractOptions, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
@@ -49,7 +49,7 @@ class Detector:
         self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, run: Run | None = None
     ) -> None:
         self.scorer_for, self.options, self._run = scorers, options, run
-        self.rule = EventRule(threshold=run.threshold) if run else EventRule(lulls=True)
+        self.rule = EventRule(threshold=run.threshold) if run else UNTRAINED_RULE
         self.name = f"{run.name} ({run.selection})" if run else "untrained prompts"
         self.cameras = Cameras()
         self.fps: float | None = None

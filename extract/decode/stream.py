@@ -20,6 +20,8 @@ PROTOCOLS = {
 SILENT_SECONDS = 5.0
 KEYS_ONLY_SECONDS, HOPELESS_SECONDS = 1.5, 10.0
 """So far behind, only key frames are decoded; and so far, the stream is opened anew."""
+HLS_SECONDS = 20.0
+"""HLS comes in whole pieces, so it may be this much further behind."""
 DRIFT = 1e-3
 """A camera's clock may run this much slower than ours."""
 UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
@@ -72,7 +74,7 @@ class StreamDecoder(Decoder):
                     self.began, heard = min(self.began + DRIFT * step, now - seconds), now
                     yield Frame(number, seconds, step, picture, step)
                     number += 1
-                if (delay := now - self.began - seconds) > HOPELESS_SECONDS:
+                if (delay := now - self.began - seconds - HLS_SECONDS * (on.format.name == "hls")) > HOPELESS_SECONDS:
                     raise VideoError(f"it fell {HOPELESS_SECONDS:g} s behind")
                 self.behind = delay > KEYS_ONLY_SECONDS
 

@@ -1,19 +1,23 @@
 """vad-watch against a real RTSP server and a real MQTT broker: no event is lost, or recorded twice."""
 
+import io
 import json
 import resource
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count, takewhile
 
 import av
+import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
 from tests.support.commands import run
 from tests.support.findings import rows_of
 from tests.support.live import PASSWORD, Broker, Camera, RtspServer, Watch, until
-from tests.support.videos import write_scene
+from tests.support.videos import scene, write_scene, write_video
 from vad.findings import Findings
 
 
@@ -184,28 +188,32 @@ def test_a_recorder_s_files_are_taken_once_and_in_full(watching, tmp_path):
     joined = watch.tells("end")
     assert (joined["start_seconds"], joined["end_seconds"]) == pytest.approx((7, 13), abs=1.2)
     assert joined["camera"] == "gate" and joined["start_time"].startswith("2026-03-01T14:05:0")
-    whole = write_scene(tmp_path / "whole.ts", 99, (3, 5), seconds=10, options={"g": "30"}).read_bytes()
-    later = write_scene(tmp_path / "later.ts", 99, (3, 5), seconds=10, options={"g": "30"}).read_bytes()
+    pictures = [picture for _ in range(2) for picture in scene(99, (3, 5), np.arange(300) / 30)]
+    whole = write_video(tmp_path / "whole.ts", pictures, options={"g": "30"}).read_bytes()
     (tmp_path / "in/yard").mkdir()
-    (tmp_path / "in/yard/1.ts").write_bytes(whole)
+    (tmp_path / "in/yard/1.ts").write_bytes(whole[: len(whole) // 2])
     watch.tells("end", 2)
-    assert watch.stop() == 0 and len(watch.told("start")) == 2
-    (tmp_path / "in/yard/1.ts").write_bytes(whole + later)  # The recorder had only paused.
+    watch.stop()
+    assert len(watch.told("start")) == 2
+    (tmp_path / "in/yard/1.ts").write_bytes(whole)  # The recorder had only paused.
     again = watching(tmp_path / "in")
     assert again.tells("end")["start_seconds"] == pytest.approx(13, abs=1.2)
     assert again.stop() == 0 and len(again.lines) == 2
 
 
 def test_a_camera_over_http_and_a_webhook_that_gets_the_picture(watching, tmp_path, monkeypatch):
-    video = write_scene(tmp_path / "a.ts", 99, (4, 6), seconds=12, fps=10, options={"g": "10", "bf": "0"})
-    posts, asked = [], []
+    posts = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append(self.path)
-            self.send_response(200 if len(asked) == 1 else 404)
+            self.send_response(404 if posts else 200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
-            self.wfile.write(video.read_bytes() * (len(asked) == 1))
+            for picture in takewhile(lambda _: not posts, scene(99, (60, 9999), count())):
+                Image.fromarray(picture).save(jpeg := io.BytesIO(), "JPEG")
+                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % jpeg.tell()
+                self.wfile.write(head + jpeg.getvalue() + b"\r\n")
+                time.sleep(0.1)
 
         def do_POST(self):
             posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))

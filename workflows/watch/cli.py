@@ -13,6 +13,8 @@ from ...core import command
 from ...core.command import Command, create_app, example, reporting
 from .. import detector_options as shared
 
+TRAINED_GAP = 5.0
+
 app = create_app()
 
 
@@ -37,7 +39,9 @@ def watch(
     false_alarms_per_hour: shared.Rate = None,
     calibrate: shared.Calibrate = None,
     smoothing: Annotated[float, Option(min=0, max=1, help="Seconds to average scores over.")] = 0,
-    gap: Annotated[float, Option(min=0, help="Join events up to this many seconds apart.")] = 5,
+    gap: Annotated[
+        float | None, Option(min=0, help="Join events up to this many seconds apart. [default: 5, or 10 untrained]")
+    ] = None,
     keep_gb: shared.KeepGb = 10,
     every_snippet: command.EverySnippetOption = False,
     fps: shared.Fps = None,
@@ -47,7 +51,7 @@ def watch(
 ) -> None:
     """Watch live cameras and recorders' folders. Prints a line of JSON for each event, and sends alerts."""
     with reporting():
-        rule = {"threshold": threshold, "smoothing": smoothing, "gap": gap}
+        rule = {"threshold": threshold, "smoothing": smoothing, "gap": TRAINED_GAP if model and gap is None else gap}
         options = shared.DetectorOptions(
             *(out, model, prompt or [], normal_prompt or [], only_prompts, cameras, rule),
             *(false_alarms_per_hour, calibrate, every_snippet, fps, weights),

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,7 @@ class Seen:
     turned: Orientation
     zero: datetime | None
     """The clock time of the part's second 0."""
+    came: float = field(default_factory=time.monotonic)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ from .status import Status
 
 BACKGROUND_SECONDS = 300.0
 IDLE_SECONDS = 0.1
+LATE_SECONDS = 0.75
+"""A live snippet waits no longer than this for its looks."""
 
 
 def watch(
@@ -125,25 +127,25 @@ class _Loop:
 
     def _round(self) -> bool:
         """Whether there was anything to do."""
-        for feed in sorted(self._feeds, key=lambda feed: not feed.is_live):
+        for feed in self._feeds:
             self._gather(feed)
         self._networks.run()
         busy = any(self._held.values())
         for feed, held in self._held.items():
-            if not feed.is_live and self._networks.wants(feed):  # A file's rows wait for their looks.
+            if held and self._networks.wants(feed) and not _is_late(feed, held[0]):
                 continue
             for message in held:
                 if isinstance(message, Over):
                     self._end_part(feed, message)
                 else:
-                    self._see(feed, message, judge=not feed.is_live or message is held[-1] or len(held) == 2)
+                    self._see(feed, message, judge=message is held[-1])
             held.clear()
         return busy
 
     def _gather(self, feed: Feed) -> None:
-        """All that a stream has sent. Of a file, the next snippet."""
+        """The next snippet, and more while they are late."""
         held = self._held[feed]
-        for _ in range(feed.queue.qsize() if feed.is_live else min(feed.queue.qsize(), not held)):
+        while not feed.queue.empty() and (not held or _is_late(feed, held[-1])):
             held.append(message := feed.queue.get())
             if isinstance(message, Seen):
                 self._networks.offer(feed, message.pictures)
@@ -204,3 +206,7 @@ class _Loop:
         (recording, camera), self._saved_at[key] = self._cameras[key], time.monotonic()
         rows = camera.scores.background
         self._journal.write(key, partial(self._backgrounds.save, recording.camera, recording.settings.ignore, rows))
+
+
+def _is_late(feed: Feed, message: Seen | Over) -> bool:
+    return feed.is_live and isinstance(message, Seen) and time.monotonic() > message.came + LATE_SECONDS
