@@ -48,7 +48,7 @@ until compgen -G "$scratch/out/runs/*/seed-1/unfinished.json" >/dev/null; do
   kill -0 $! || { cat "$scratch/first.log"; exit 1; }
   sleep 0.1
 done
-pkill -TERM --euid 1000 --full "vad-benchmark ucf-crime /data"
+pkill -TERM --euid 1000 --full "python3 .*vad-benchmark ucf-crime /data"
 wait $! && status=0 || status=$?
 cat "$scratch/first.log"
 [[ $status == 143 && ! -e $scratch/out/results.csv ]]

@@ -4,6 +4,7 @@ from .backbones.weights import STAND_IN as STAND_IN
 from .backbones.weights import create_backbone as create_backbone
 from .decode.frames import Decoder as Decoder
 from .decode.frames import Frame as Frame
+from .decode.snippets import UPRIGHT as UPRIGHT
 from .decode.snippets import Orientation as Orientation
 from .decode.snippets import Renderer as Renderer
 from .decode.snippets import View as View

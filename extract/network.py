@@ -31,7 +31,7 @@ COMPILE_ABOVE_SECONDS = {"cpu": 30.0, "cuda": 180.0}
 PICTURES_A_BATCH = {"cpu": 4, "mps": 64, "cuda": 2560}
 """Of 224 × 224 pixels. On a GPU the batch is halved until it fits."""
 USUAL_GFLOP = 35
-"""A cheaper network needs a larger batch to keep the cores busy."""
+"""A cheaper network needs a larger batch to keep the cores busy, and on a CPU it compiles sooner."""
 
 Deliver = Callable[[NDArray[np.float32]], object]
 
@@ -46,7 +46,8 @@ class Network:
             recipe = recipe.model_copy(update={"crops": (WHOLE_FRAME,), "skips_still": False})
         self.target, self.compute, self._guard = replace(target, recipe=recipe), compute, guard
         pictures = len(recipe.crops) * len(recipe.places) * ((recipe.size or CROP_SIDE) / CROP_SIDE) ** 2
-        pictures *= min(target.backbone.gflop / USUAL_GFLOP, 1) or 1
+        self._cheapness = min(target.backbone.gflop / USUAL_GFLOP, 1) or 1
+        pictures *= self._cheapness
         self._batch = batch or max(int(PICTURES_A_BATCH[compute.device.type] / pictures), 1)
         self._seconds_a_snippet: float | None = None
         self._waiting: list[tuple[NDArray[np.uint8], Deliver]] = []
@@ -75,7 +76,9 @@ class Network:
             return self.backend.submit(snippets)
         first = self._try_out(snippets) if self._seconds_a_snippet is None else None
         seconds_left = (self._seconds_a_snippet or 0) * snippets_left
-        if not self._final and seconds_left > COMPILE_ABOVE_SECONDS.get(self.compute.device.type, np.inf):
+        pays = COMPILE_ABOVE_SECONDS.get(kind := self.compute.device.type, np.inf)
+        pays *= self._cheapness if kind == "cpu" else 1
+        if not self._final and seconds_left > pays:
             self._compile(snippets)
         return self.backend.submit(snippets) if first is None else lambda: first
 
@@ -101,6 +104,7 @@ class Network:
                 self._require_agreement(graph, sample)
                 graph.save()
                 self.backend = graph
+                del self._module
         except Exception as error:  # Compilers fail in many ways, and torch gives the same features.
             log.warning("%s stays in plain torch, which is slower: %.200s", self.target.backbone.name, error)
 

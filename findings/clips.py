@@ -37,8 +37,7 @@ class ClipWriter:
         self.end = max(self.end, frame.seconds + frame.duration)
         if self._stamp >= 0 and frame.seconds - self.start < self._stamp * TICK + LEAST_STEP:
             return
-        pixels = np.ascontiguousarray(self._renderer.upright(frame.picture))
-        picture = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+        picture = self._renderer.for_encoding(frame.picture)
         self._stamp = round((frame.seconds - self.start) / TICK) if self._stamp >= 0 else 0
         picture.pts, picture.time_base = self._stamp, TICK
         self._container.mux(self._stream.encode(picture))

@@ -144,6 +144,9 @@ class Findings:
     def took(self, path: Path, stamp: str) -> None:
         self._ask("REPLACE INTO files VALUES (?, ?)", [str(path.resolve()), stamp])
 
+    def forget(self, path: Path) -> None:
+        self._ask("DELETE FROM files WHERE path = ?", [str(path.resolve())])
+
     def prune(self, gigabytes: float) -> int:
         """Remove the oldest clips and pictures until the rest fit, but none with a verdict. Returns how many went.
 

@@ -15,6 +15,7 @@ from ..core.identity import sha256
 from ..core.progress import log, printable, progress_bar
 from ..data_manifests import Video
 from ..data_manifests.cameras import Camera, Cameras, Recording
+from ..data_manifests.media import size_of
 from ..data_manifests.survey import Survey, find_videos
 from ..data_manifests.values import checked_fps
 from ..detect import UNTRAINED_RULE, Event, EventRule, EventTracker, ModelScorer, PromptScorer, Scores, calibrate
@@ -214,8 +215,14 @@ class Detector:
         }
         targets = list(dict.fromkeys(self.targets))
         with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
+            # The largest first, or it would be decoded alone at the end.
             summary = extract_features(
-                list(videos.values()), store, targets, self.options, replace=True, extractor=self._extractor
+                sorted(videos.values(), key=lambda video: -size_of(video.path)),
+                store,
+                targets,
+                self.options,
+                replace=True,
+                extractor=self._extractor,
             )
             summary.failed |= {name: "no such file" for name, video in videos.items() if not video.path.exists()}
             summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}

@@ -59,7 +59,7 @@ class ImageTower(ReadsPatches):
         self.patches = nn.Conv2d(3, WIDTH, side, side, bias=False)
         shapes = [(WIDTH,), ((backbone.size // side) ** 2 + 1, WIDTH), (WIDTH, backbone.width)]
         self.class_embedding, self.positional_embedding, self.proj = (
-            nn.Parameter(torch.randn(s) / WIDTH**0.5) for s in shapes
+            nn.Parameter(torch.empty(s).uniform_(-0.06, 0.06)) for s in shapes
         )
         self.ln_pre, self.ln_post = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
         self.resblocks = nn.ModuleList(Block() for _ in range(BLOCKS))

@@ -14,7 +14,8 @@ from ...core.errors import VideoError
 from .worker import Message, Request, Snippet
 
 SILENT_SECONDS = 60
-QUEUED_SNIPPETS_A_WORKER = 4
+QUEUED_SNIPPETS_A_WORKER, QUEUED_IF_SKIPPING = 4, 128
+"""A snippet that is skipped holds no picture."""
 BUFFER_BYTES = 1 << 20
 # -P keeps the working directory, where a user may have an `av.py`, off the import path.
 COMMAND = [sys.executable, "-P", "-c", f"from {__package__}.worker import serve; serve()"]
@@ -83,7 +84,10 @@ class _Worker:
 def decode_all(requests: Sequence[Request], workers: int) -> Generator[tuple[int, Message], None, None]:
     """Each message with the index of its request. Videos interleave; a video's messages come in order."""
     waiting = deque(enumerate(requests))
-    replies: queue.Queue[tuple[int, Message] | Exception] = queue.Queue(QUEUED_SNIPPETS_A_WORKER * workers)
+    light = all(r.skips and all(view.kind != "frame" and not view.places[1:] for view in r.views) for r in requests)
+    replies: queue.Queue[tuple[int, Message] | Exception] = queue.Queue(
+        workers * (QUEUED_IF_SKIPPING if light else QUEUED_SNIPPETS_A_WORKER)
+    )
     stopping = threading.Event()
     pool = [_Worker() for _ in range(workers)]
 

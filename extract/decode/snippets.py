@@ -21,6 +21,9 @@ IGNORED_GREY = 128
 
 Orientation = tuple[bool, int, int]
 """Whether a player swaps rows and columns, and which way each then runs. Phones mirror as well as rotate."""
+UPRIGHT: Orientation = (False, 1, 1)
+PLAIN_COLOURS, FULL_RANGE = (2, 5, 6), 2
+"""FFmpeg's numbers for unspecified and BT.601 colours, and for JPEG's range."""
 
 
 def cut_snippets(decoder: Decoder, rate: float | None) -> Iterator[tuple[list[Frame], Span]]:
@@ -95,6 +98,13 @@ class Renderer:
         pixels = {number: self.upright(picture) for number, picture in distinct.items()}
         return np.stack([pixels[frame.number] for frame in frames])
 
+    def for_encoding(self, picture: av.VideoFrame) -> av.VideoFrame:
+        """A new frame, upright and in H.264's usual colours."""
+        if self._orientation != UPRIGHT or picture.colorspace not in PLAIN_COLOURS or picture.color_range == FULL_RANGE:
+            return av.VideoFrame.from_ndarray(np.ascontiguousarray(self.upright(picture)), format="rgb24")
+        scaled = self._scaler.reformat(picture, self._view.width, self._view.height, "yuv420p", threads=1)
+        return av.VideoFrame.from_ndarray(scaled.to_ndarray(), format="yuv420p")
+
     def upright(self, picture: av.VideoFrame, *, grey: bool = False) -> NDArray[np.uint8]:
         self._orientation = self._orientation or orientation(picture)
         sideways, down, across = self._orientation
@@ -112,7 +122,7 @@ class Renderer:
 
 def orientation(picture: av.VideoFrame) -> Orientation:
     if not (matrix := picture.side_data.get("DISPLAYMATRIX")):
-        return False, 1, 1
+        return UPRIGHT
     a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
     sideways = abs(b) > abs(a)
     down, across = (b, c) if sideways else (d, a)

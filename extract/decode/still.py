@@ -75,6 +75,7 @@ class StillGroups:
         count = 1 + round(max(group.seconds - UNSEEN_SECONDS, 0) * a_second)
         decoder: Any = av.CodecContext.create(codec, "r")
         decoder.extradata, decoder.thread_count, decoder.skip_frame = header, 1, "NONREF"
+        decoder.options = {"skip_loop_filter": "all"} if count == 1 else {}  # Nothing is predicted from it.
         glance, due = None, 0.0
         try:
             for place, packet in enumerate([*group.packets[:count], None]):

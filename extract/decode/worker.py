@@ -14,7 +14,7 @@ from ...core.errors import VideoError
 from ...core.progress import clock, counted
 from ...core.timeline import SNIPPET_FRAMES, Span
 from .frames import Decoder, Frame
-from .snippets import Renderer, View, cut_snippets, orientation
+from .snippets import UPRIGHT, Renderer, View, cut_snippets, orientation
 
 DECODERS = {"pyav": "pyav:PyAvDecoder", "decord": "decord:DecordDecoder"}
 
@@ -87,7 +87,7 @@ def snippets_of(decoder: Decoder, request: Request) -> Iterator[tuple[list[Frame
         first = (
             None if decoder.is_live else next(iter(create_decoder(request.path, request.fps, request.decoder)), None)
         )
-        watcher = Watcher(orientation(first.picture) if first else (False, 1, 1), request.ignore, request.skips)
+        watcher = Watcher(orientation(first.picture) if first else UPRIGHT, request.ignore, request.skips)
         decoder.sift = StillGroups(watcher.grey, request.threads) if request.skips else None
     for snippet, span in cut_snippets(decoder, request.rate):
         pictures, seen = list[Any](), watcher and watcher.watch(snippet)

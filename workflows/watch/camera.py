@@ -12,7 +12,7 @@ from ...core.boxes import Box
 from ...core.timeline import Span
 from ...detect import Event, EventRule, EventTracker, LiveScores, ModelScorer, PromptScorer, Scores
 from ...detect.stream import Features
-from ...extract import Frame, Orientation
+from ...extract import UPRIGHT, Frame, Orientation
 from ..sequences import follows
 from .feeds import Part, Seen
 from .incident import Incident
@@ -54,7 +54,7 @@ class CameraWatch:
         self._guess, self._tracker = scorer.guess, EventTracker("", rule, scorer.guess)
         self._parts: deque[_Placed] = deque()
         self._frames: deque[Frame] = deque()
-        self._turned: Orientation = (False, 1, 1)
+        self._turned: Orientation = UPRIGHT
         self._boxes: deque[tuple[float, Box]] = deque(maxlen=64)
         self._unscored: deque[tuple[Part, Span]] = deque()
         self._first, self._last = 0.0, Span(0, 0, 0, 0)

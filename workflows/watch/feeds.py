@@ -17,6 +17,7 @@ from ...data_manifests.cameras import Camera, Cameras, Recording
 from ...data_manifests.media import source_files
 from ...data_manifests.survey import find_videos
 from ...extract import (
+    UPRIGHT,
     Decoder,
     Frame,
     Orientation,
@@ -101,7 +102,7 @@ class Feed(threading.Thread):
         turned = None
         for snippet, pictures, span in snippets_of(decoder, request):
             turned = turned or orientation(snippet[0].picture)
-            size = View.fitted(snippet[0].picture, (False, 1, 1), LONG_SIDE)
+            size = View.fitted(snippet[0].picture, UPRIGHT, LONG_SIDE)
             few = {snippet[place].number: snippet[place] for place in CLIP_PLACES}.values()
             small = {id(frame.picture): frame.picture for frame in few}
             if max(snippet[0].picture.width, snippet[0].picture.height) > LONG_SIDE:
@@ -190,5 +191,8 @@ class FolderFeed(Feed):
                         is_old = not known and time.time() - stat.st_ctime > SETTLED_SECONDS
                         known = stamp, None if self._findings.has_taken(path, stamp) else now - SETTLED_SECONDS * is_old
                     stamps[path] = known
+        with suppress(OSError):
+            for path in self._stamps.keys() - stamps.keys():
+                self._findings.forget(path)
         self._stamps = stamps
         return [path for path, (_, since) in stamps.items() if since is not None and now - since >= SETTLED_SECONDS]

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.boxes import Box
+from ...core.errors import VadError
 from ...core.files import locked
 from ...core.progress import counted, log
 from ...data_manifests.cameras import Recording
@@ -193,6 +194,8 @@ class _Loop:
         return self._cameras[key][1]
 
     def _look_after(self) -> None:
+        if not all(feed.is_alive() for feed in self._feeds):
+            raise VadError("A source can no longer be read. Start the watch again.")
         now = time.monotonic()
         for _, camera in self._cameras.values():
             if now > camera.expires:
