@@ -55,19 +55,8 @@ def main():
         stack.callback((broker := Broker(folder).start().listen()).stop)
         names = [f"cam{number}" for number in range(1, options.cameras)]
         for number, name in enumerate(names):
-            ffmpeg(
-                "-stream_loop",
-                1,
-                "-ss",
-                2 * (50 * number // len(names)),
-                "-i",
-                folder / "loop.mp4",
-                "-t",
-                100,
-                "-c",
-                "copy",
-                folder / f"{name}.mp4",
-            )
+            turn = "-ss", 2 * (50 * number // len(names)), "-t", 100, "-c", "copy"
+            ffmpeg("-stream_loop", 1, "-i", folder / "loop.mp4", *turn, folder / f"{name}.mp4")
             publish = f"ffmpeg -nostdin -v quiet -re -stream_loop -1 -i {name}.mp4 -c copy -f rtsp -rtsp_transport tcp"
             stack.callback(subprocess.Popen([*publish.split(), server.address(name)], cwd=folder).kill)
         camera = Camera(server.address("blast"), explosion(options.data), size=(640, 360))
