@@ -65,6 +65,11 @@ def use_threads(count: int | None) -> None:
         torch.set_num_threads(count)
 
 
+def share_threads() -> None:
+    """Leave half of the cores to decoders. A network's threads would spin while they wait for each other."""
+    torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
+
+
 def _device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device(name)

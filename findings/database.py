@@ -6,13 +6,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from ..core.errors import VadError
+from ..core.errors import VadError, VideoError
 from ..core.files import prepare_folder
+from ..data_manifests.media import video_fingerprint
 from ..detect import Event
 from .table import cells_of, event_of
 
@@ -46,6 +47,13 @@ class Source(NamedTuple):
     content: str | None = None
     opening: str | None = None
     """A hash of its first picture."""
+
+    @property
+    def is_in_place(self) -> bool:
+        """If so, another file with its content is a copy, not this one moved."""
+        with suppress(VideoError):
+            return bool(self.path and video_fingerprint(Path(self.path)).whole == self.content)
+        return False
 
 
 @dataclass(frozen=True)
@@ -103,13 +111,16 @@ class Findings:
         ]
 
     def known(self, event: Event, source: Source) -> list[Finding]:
-        """Those that show the same moment: of the same recording, or by the same camera's clock."""
-        return self.select(
-            """(start_seconds < :end_seconds AND end_seconds > :start_seconds AND (
-                content = :content AND camera = :camera OR path = :path AND coalesce(opening = :opening, true)
-            ) OR camera = :camera AND ended > :began AND began < :ended AND path IS NULL)""",
+        """Those that show the same moment: of the same recording, or seen live by the same camera's clock."""
+        overlapping = self.select(
+            """start_seconds < :end_seconds AND end_seconds > :start_seconds AND (
+                path = :path AND coalesce(opening = :opening, true)
+                OR content = :content AND camera = :camera
+                AND coalesce(abs(began - start_seconds - :began + :start_seconds) < 1, true)
+            ) OR camera = :camera AND ended > :began AND began < :ended AND path IS NULL""",
             **_row(Finding(event, source)),
         )
+        return [old for old in overlapping if old.source.path == source.path or not old.source.is_in_place]
 
     def named(self, event: Event, source: Source, taken: Collection[str] = ()) -> Event:
         """With a new id. The same event gets the same one, so a run that was killed leaves no stray clip."""

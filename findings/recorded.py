@@ -52,11 +52,7 @@ def record_events(
     sources = {name: source_of(footage[name].path, footage[name].fps) for name in {event.video for event in events}}
     known = {event: findings.known(event, sources[event.video]) for event in events}
     found, taken, new, uncut = dict[Event, Finding](), set[str](), set[str](), defaultdict(list)
-
-    def is_home(event: Event) -> bool:
-        return any(old.source.path == sources[event.video].path for old in known[event])
-
-    for event in sorted(events, key=lambda event: (not is_home(event), event.start_seconds)):  # Before any copy.
+    for event in sorted(events, key=lambda event: event.start_seconds):
         source = sources[event.video]
         old = next((old for old in known[event] if old.id not in taken), None)
         own = replace(event, id=old.id, verdict=old.event.verdict) if old else findings.named(event, source, taken)

@@ -32,9 +32,10 @@ class StreamDecoder(Decoder):
 
     is_live = True
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, *, again: bool = False) -> None:
+        """A recording that is served over HTTP plays in real time, and not `again`."""
         super().__init__(Path(), None, 1)
-        self._address = address
+        self._address, self._again = address, again
         self.began = math.inf
         """By `time.monotonic`: as early as the quickest picture shows it to be."""
         self.behind = False
@@ -60,6 +61,9 @@ class StreamDecoder(Decoder):
         ) as on:
             if not on.streams.video:
                 raise VideoError("it has no video stream")
+            is_recording = bool(on.duration) and scheme.lower().startswith("http")
+            if is_recording and self._again:
+                raise VideoError("it is a recording, and has been played")
             stream, first, number, seconds, step, heard = on.streams.video[0], None, 0, -1.0, 0.1, time.monotonic()
             stream.codec_context.options, stream.thread_count = {"max_pixels": str(MOST_PIXELS)}, 1
             for picture, stamp in self._pictures(on.demux(stream), stream):
@@ -71,6 +75,9 @@ class StreamDecoder(Decoder):
                     if number and stamp - first - seconds > now - heard + HOPELESS_SECONDS:
                         raise VideoError("its clock leapt")
                     seconds = stamp - first
+                    if is_recording and number:
+                        time.sleep(max(self.began + seconds - now, 0))
+                        now = time.monotonic()
                     self.began, heard = min(self.began + DRIFT * step, now - seconds), now
                     yield Frame(number, seconds, step, picture, step)
                     number += 1

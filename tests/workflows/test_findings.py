@@ -58,13 +58,14 @@ def test_an_event_outlasts_another_threshold_a_new_name_and_its_recording(news, 
         assert findings.clip_of(event["id"]).read_bytes() == clip
 
 
-def test_a_copy_is_not_news_and_does_not_take_the_original_s_id(news, tmp_path):
-    video = write_scene(tmp_path / "in/b.mp4", 99, (2, 4))
-    (event,) = news()
-    shutil.copy(video, video.with_name("a.mp4"))
-    assert not news()
-    ids = {row["video"][-5:]: row["id"] for row in rows_of(tmp_path / "out/events.csv")}
-    assert ids["b.mp4"] == event["id"] != ids["a.mp4"]
+def test_the_same_pictures_in_a_second_file_or_at_another_time_are_another_event(news, tmp_path):
+    video = write_scene(tmp_path / "in/gate_20260301140500.mp4", 99, (2, 4))
+    ids = [event["id"] for event in news()]
+    shutil.copy(video, video.with_name("gate_20260301140500 copy.mp4"))
+    ids += [event["id"] for event in news()]
+    video.rename(video.with_name("gate_20260301150000.mp4"))
+    ids += [event["id"] for event in news()]
+    assert len(set(ids)) == 3
 
 
 def test_retention_takes_the_oldest_clips_but_none_with_a_verdict_and_nothing_is_new_again(news, tmp_path):

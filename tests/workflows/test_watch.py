@@ -241,6 +241,13 @@ def test_a_camera_over_http_and_a_webhook_that_gets_the_picture(watching, tmp_pa
     assert watch.stop() == 0 and PASSWORD not in repr([watch.lines, watch.messages, posts])
 
 
+def test_a_recording_at_an_address_is_played_once(watching, tmp_path, server):
+    server.files["/a.mp4"] = write_scene(tmp_path / "a.mp4", 99, (3, 5), muxer={"movflags": "faststart"}).read_bytes()
+    watch = watching(f"{server.url}/a.mp4")
+    watch.says("has been played")
+    assert len(watch.told("start")) == 1
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

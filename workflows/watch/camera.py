@@ -51,7 +51,7 @@ class CameraWatch:
         scored: Callable[[Part, Span, float], None],
     ) -> None:
         self.scores, self._rule, self._journal, self._scored = scores, rule, journal, scored
-        self._guess, self._tracker = scorer.guess, EventTracker("", rule, scorer.guess)
+        self._scorer, self._tracker = scorer, EventTracker("", rule, scorer.guess)
         self._parts: deque[_Placed] = deque()
         self._frames: deque[Frame] = deque()
         self._turned: Orientation = UPRIGHT
@@ -99,7 +99,7 @@ class CameraWatch:
         self.judge(everything=True)
         for event in self._tracker.finish():
             self._report(event, "cut off" if event.end_seconds > self._last.end - 1 else "ended")
-        self._tracker, self.expires = EventTracker("", self._rule, self._guess), math.inf
+        self._tracker, self.expires = EventTracker("", self._rule, self._scorer.guess), math.inf
         for held in (self._parts, self._frames, self._boxes):
             held.clear()
 
@@ -109,6 +109,8 @@ class CameraWatch:
             self._parts.append(_Placed(seen.part, self._last.end, self._last.end_frame, seen.zero))
         else:
             self.interrupt()
+            if seen.zero is None:  # Nothing ties such a file to the last, so it stands alone, as in vad-detect.
+                self.scores = LiveScores(self._scorer)
             self._parts.append(_Placed(seen.part, 0, 0, seen.zero))
             self._first = seen.span.start
 

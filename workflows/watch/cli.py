@@ -64,8 +64,10 @@ def watch(
         couriers = [
             Courier(each, place) for place, each in enumerate(dict.fromkeys([*settings.notify, *(notify or [])]), 1)
         ]
+        from ...core.device import share_threads
         from .watch import watch
 
+        share_threads()
         detector = options.detector(settings, extract.ExtractOptions(device, precision))
         if false_alarms_per_hour is not None:
             detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")

@@ -124,7 +124,8 @@ class StreamFeed(Feed):
         name, began, wait, last = self._source.name, time.monotonic(), FIRST_WAIT, Span(0, 0, 0, 0)
         settings = self._cameras.named(name) or Camera()
         while True:
-            part, decoder = Part(Recording(Path(name), name, None, settings), name), StreamDecoder(self._source.address)
+            part = Part(Recording(Path(name), name, None, settings), name)
+            decoder = StreamDecoder(self._source.address, again=last.end > 0)
             problem, shift, frames = "the stream ended", None, last.end_frame
             try:
                 for seen in self._read(part, decoder):
