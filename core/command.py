@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import re
 import signal
 import sys
 from collections import defaultdict
@@ -46,7 +47,7 @@ class Command(typer.core.TyperCommand):
     """For what Typer cannot declare: `--ray` without a value, and a list of arguments without its Python type."""
 
     def get_help(self, ctx: typer.Context) -> str:  # type: ignore[override]
-        return super().get_help(ctx).replace("<list[Path]>", " " * len("<list[Path]>"))
+        return re.sub(r"<list\[\w+\]>", lambda match: " " * len(match[0]), super().get_help(ctx))
 
     def parse_args(self, ctx: typer.Context, args: list[str]) -> list[str]:  # type: ignore[override]
         following = [*args[1:], "-"]

@@ -3,7 +3,8 @@
 import re
 import time
 import warnings
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -65,9 +66,14 @@ def use_threads(count: int | None) -> None:
         torch.set_num_threads(count)
 
 
-def share_threads() -> None:
-    """Leave half of the cores to decoders. A network's threads would spin while they wait for each other."""
-    torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
+@contextmanager
+def half_of_the_threads() -> Iterator[None]:
+    """Beside busy decoders, a network's threads would spin while they wait for each other."""
+    use_threads(max((threads := torch.get_num_threads()) // 2, 1))
+    try:
+        yield
+    finally:
+        use_threads(threads)
 
 
 def _device(name: str) -> torch.device:

@@ -138,7 +138,7 @@ class Findings:
                 changing = ", ".join(f"{name} = :{name}" for name in row if name not in ("verdict", "found"))
                 self._sql.execute(
                     f"INSERT INTO events ({', '.join(row)}) VALUES (:{', :'.join(row)}) "
-                    f"ON CONFLICT DO UPDATE SET {changing} WHERE verdict IS NULL OR state = 'open'",
+                    f"ON CONFLICT (id) DO UPDATE SET {changing} WHERE verdict IS NULL OR state = 'open'",
                     row,
                 )
             self._sql.executemany("INSERT OR IGNORE INTO alerts VALUES (?, ?)", alerts)
@@ -163,17 +163,21 @@ class Findings:
 
         Their rows stay, or the events would be new again.
         """
-        rows = self._ask("SELECT id, verdict, state FROM events WHERE clip_start IS NOT NULL ORDER BY found, rowid", [])
+        rows = self._ask("SELECT id, state FROM events WHERE clip_start IS NOT NULL ORDER BY found, rowid", [])
         files = {id: [path for path in (self.clip_of(id), self.picture_of(id)) if path.exists()] for id, *_ in rows}
         sizes = {id: sum(path.stat().st_size for path in paths) for id, paths in files.items()}
         excess, removed = sum(sizes.values()) - gigabytes * 1e9, 0
-        forget = "UPDATE events SET clip_start = NULL, clip_end = NULL WHERE id = ? AND verdict IS NULL RETURNING id"
-        for id, _, state in rows:
-            if excess > 0 and state != "open" and self._ask(forget, [id]):
+        for id, state in rows:
+            if excess > 0 and state != "open" and self._release_clip(id):
                 for path in files[id]:
                     path.unlink(missing_ok=True)
                 excess, removed = excess - sizes[id], removed + 1
         return removed
+
+    def _release_clip(self, id: str) -> bool:
+        statement = "UPDATE events SET clip_start = NULL, clip_end = NULL WHERE id = ? AND verdict IS NULL"
+        with self._lock, self._explained(), self._sql:
+            return self._sql.execute(statement, [id]).rowcount > 0
 
     def _ask(self, statement: str, values: Any) -> list[sqlite3.Row]:
         with self._lock, self._explained(), self._sql:

@@ -1,5 +1,6 @@
 """A live camera, over RTSP or HTTP."""
 
+import logging
 import math
 import time
 from collections.abc import Iterator
@@ -25,6 +26,10 @@ HLS_SECONDS = 20.0
 DRIFT = 1e-3
 """A camera's clock may run this much slower than ours."""
 UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
+
+# FFmpeg's log is on whenever any thread reads a file, and its messages repeat addresses.
+logging.getLogger("libav").addHandler(logging.NullHandler())
+logging.getLogger("libav").propagate = False
 
 
 class StreamDecoder(Decoder):

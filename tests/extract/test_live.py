@@ -1,4 +1,7 @@
-"""Cameras share the networks fairly."""
+"""Live cameras share the networks fairly, and keep their secrets."""
+
+import subprocess
+import sys
 
 import numpy as np
 
@@ -17,3 +20,14 @@ def test_when_the_networks_cannot_keep_up_cameras_take_turns_and_see_their_newes
         rows.append([row[0].mean() if (row := networks.row(camera)) else -9 for camera in "abc"])
     assert (np.diff(rows, axis=0) > 0).tolist() == np.eye(3, dtype=bool)[np.arange(1, 9) % 3].tolist()
     assert np.ptp(np.diff(np.max(rows, axis=1))) < 0.02 and networks.looks + networks.dropped == 25
+
+
+def test_what_ffmpeg_says_of_a_stream_is_not_shown_while_a_file_is_read():
+    code = """
+import av, threading, vad.extract.decode.stream
+from vad.data_manifests.containers import complaints
+with complaints():
+    (other := threading.Thread(target=av.logging.log, args=(av.logging.ERROR, "hls", "secret"))).start()
+    other.join()
+"""
+    assert not subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr

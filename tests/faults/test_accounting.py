@@ -68,6 +68,11 @@ def test_every_command_ends_by_counting_what_it_passed_over(command, cameras, tm
         "vad-manifest": (["folder", "footage", "-o", "out.csv"], 1, ["Passed over 2", "notes.txt: not", "locked: the"]),
         "vad-extract": (["lost.csv", "--store", "out", "--backbone", "trivial"], 1, ["lost.mp4: no such", "1 failed"]),
         "vad-import": (CASES[command].arguments, 1, ["Passed over 2", "stray.npy: named after no", "locked: the"]),
+        "vad-watch": (
+            ["footage", *model, "--out", "out", "--for", 0],
+            1,
+            ["Passed over 3", "a.mp4: not yet read", "notes.txt: not", "locked: the"],
+        ),
         "vad-train": (
             ["m.csv", *store, "--features", "trivial", "--steps", 1, "--out", "out"],
             0,

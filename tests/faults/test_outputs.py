@@ -48,6 +48,7 @@ CASES = {
     "vad-detect": Case(
         ["{}/footage/alarm/01.mp4", "--model", "{}/run", "--out", "out"], "events.csv", "{}/footage/alarm/01.mp4"
     ),
+    "vad-watch": Case(["dump", "--model", "{}/run", "--out", "out", "--for", 0], "events.csv", "dump"),
     "vad-benchmark": Case(["ucf-crime", "ucf", *BENCHMARK, "--out", "out"], "results.csv", "ucf"),
     "vad-demo": Case(["--out", "out"], "synthetic-scenes/events.csv", None),
 }

@@ -24,8 +24,7 @@ def watch(
     sources: Annotated[
         list[str] | None,
         Argument(
-            metavar="[[NAME=]SOURCE]...",
-            help="An rtsp or http address, or a folder that a recorder writes into. [default: those in cameras.toml]",
+            help="An rtsp or http address, or a folder that a recorder writes into. NAME=SOURCE names it.",
         ),
     ] = None,
     model: shared.Model = None,
@@ -49,7 +48,10 @@ def watch(
     device: command.DeviceOption = "auto",
     precision: command.PrecisionOption = "auto",
 ) -> None:
-    """Watch live cameras and recorders' folders. Prints a line of JSON for each event, and sends alerts."""
+    """Watch live cameras and recorders' folders. Prints a line of JSON for each event, and sends alerts.
+
+    With no source, it takes those of cameras.toml.
+    """
     with reporting():
         rule = {"threshold": threshold, "smoothing": smoothing, "gap": TRAINED_GAP if model and gap is None else gap}
         options = shared.DetectorOptions(
@@ -64,10 +66,8 @@ def watch(
         couriers = [
             Courier(each, place) for place, each in enumerate(dict.fromkeys([*settings.notify, *(notify or [])]), 1)
         ]
-        from ...core.device import share_threads
         from .watch import watch
 
-        share_threads()
         detector = options.detector(settings, extract.ExtractOptions(device, precision))
         if false_alarms_per_hour is not None:
             detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import VadError, VideoError
-from ...core.progress import log
+from ...core.progress import log, pass_over
 from ...core.timeline import Span
 from ...data_manifests.cameras import Camera, Cameras, Recording
 from ...data_manifests.media import source_files
-from ...data_manifests.survey import find_videos
+from ...data_manifests.survey import Survey, find_videos
 from ...extract import (
     UPRIGHT,
     Decoder,
@@ -94,6 +94,9 @@ class Feed(threading.Thread):
                 return
             self._wake()
 
+    def account(self) -> None:
+        """Name what it has not read."""
+
     def _messages(self) -> Iterator[Seen | Over]:
         raise NotImplementedError
 
@@ -167,6 +170,12 @@ class FolderFeed(Feed):
                 yield from self._file(recording)
             self.stopping.wait(0 if ready else pause)
 
+    def account(self) -> None:
+        with suppress(VadError, OSError):
+            (survey := find_videos(self._source.path)).report()
+            left = [path for path, stamp, _ in _files(survey) if not self._findings.has_taken(path, stamp)]
+            pass_over(dict.fromkeys(left, "not yet read to its end; the next watch takes it"))
+
     def _file(self, recording: Recording) -> Iterator[Seen | Over]:
         path, fps = recording.path, self._request.fps
         stamp, _ = self._stamps[path]
@@ -182,18 +191,23 @@ class FolderFeed(Feed):
         survey, now, stamps = find_videos(self._source.path), time.monotonic(), {}
         for path, cause in survey.missed.items():
             log.warning("%s is passed over: %s.", path, cause)
-        for video in survey.videos:
-            with suppress(VideoError, OSError):  # The recorder has removed it.
-                # Pieces after an init.mp4 never stop coming, so each is a file of its own.
-                for path in [video] if video.is_dir() else source_files(video)[1:] or [video]:
-                    stat = path.stat()
-                    stamp, known = f"{stat.st_size} {stat.st_mtime_ns}", self._stamps.get(path)
-                    if not known or known[0] != stamp:
-                        is_old = not known and time.time() - stat.st_ctime > SETTLED_SECONDS
-                        known = stamp, None if self._findings.has_taken(path, stamp) else now - SETTLED_SECONDS * is_old
-                    stamps[path] = known
+        for path, stamp, changed in _files(survey):
+            if not (known := self._stamps.get(path)) or known[0] != stamp:
+                is_old = not known and time.time() - changed > SETTLED_SECONDS
+                known = stamp, None if self._findings.has_taken(path, stamp) else now - SETTLED_SECONDS * is_old
+            stamps[path] = known
         with suppress(OSError):
             for path in self._stamps.keys() - stamps.keys():
                 self._findings.forget(path)
         self._stamps = stamps
         return [path for path, (_, since) in stamps.items() if since is not None and now - since >= SETTLED_SECONDS]
+
+
+def _files(survey: Survey) -> Iterator[tuple[Path, str, float]]:
+    """Each with its stamp, and when it last changed."""
+    for video in survey.videos:
+        with suppress(VideoError, OSError):  # The recorder has removed it.
+            # Pieces after an init.mp4 never stop coming, so each is a file of its own.
+            for path in [video] if video.is_dir() else source_files(video)[1:] or [video]:
+                stat = path.stat()
+                yield path, f"{stat.st_size} {stat.st_mtime_ns}", stat.st_ctime

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.boxes import Box
+from ...core.device import half_of_the_threads
 from ...core.errors import VadError
 from ...core.files import locked
 from ...core.progress import counted, log
@@ -50,7 +51,7 @@ def watch(
     with FINDINGS.reserve(out, wait=True), Findings(out) as findings:
         adopt_table(findings)
     backgrounds, began = Backgrounds(out, [target.recipe for target in detector.targets]), time.time()
-    with locked(backgrounds.folder, wait=False), Findings(out) as findings:
+    with locked(backgrounds.folder, wait=False), half_of_the_threads(), Findings(out) as findings:
         journal = Journal(findings, couriers, keep_gb, announce)
         loop = _Loop(detector, sources, journal, backgrounds)
         for finding in findings.select("state = 'open'"):  # The last watch was killed.
@@ -61,7 +62,8 @@ def watch(
         finally:
             loop.close()
             journal.close()
-        if videos := loop.recent.by_video():
+        # With nothing to show, an earlier result is worth more.
+        if (videos := loop.recent.by_video()) or not (out / "report.html").exists():
             own = findings.select("found >= :began OR ended >= :began", began=began)
             own.sort(key=lambda finding: -finding.event.peak_score)
             footage = {
@@ -125,6 +127,7 @@ class _Loop:
         deadline = time.monotonic() + 1
         for feed in self._feeds:
             feed.join(max(deadline - time.monotonic(), 0))
+            feed.account()
 
     def _round(self) -> bool:
         """Whether there was anything to do."""
