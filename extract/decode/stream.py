@@ -73,13 +73,17 @@ class StreamDecoder(Decoder):
             stream.codec_context.options, stream.thread_count = {"max_pixels": str(MOST_PIXELS)}, 1
             for picture, stamp in self._pictures(on.demux(stream), stream):
                 now = time.monotonic()
-                stamp = now if on.format.name in UNTIMED_FORMATS or stamp is None else stamp
-                first = stamp if first is None else first
-                if stamp - first > seconds:
-                    step = 0.9 * step + 0.1 * min(stamp - first - seconds, 1) if number else step
-                    if number and stamp - first - seconds > now - heard + HOPELESS_SECONDS:
+                arrived = seconds + max(now - heard, 1e-3) if number else 0.0
+                if stamp is None or on.format.name in UNTIMED_FORMATS:
+                    due = arrived
+                else:  # A stamp that goes back starts a new count.
+                    first = stamp - arrived if first is None or stamp - first < seconds - 1 else first
+                    due = stamp - first
+                if due > seconds:
+                    step = 0.9 * step + 0.1 * min(due - seconds, 1) if number else step
+                    if number and due > arrived + HOPELESS_SECONDS:
                         raise VideoError("its clock leapt")
-                    seconds = stamp - first
+                    seconds = due
                     if is_recording and number:
                         time.sleep(max(self.began + seconds - now, 0))
                         now = time.monotonic()

@@ -6,7 +6,8 @@ import sys
 import numpy as np
 
 from tests.support import trivial  # noqa: F401
-from vad.extract import Extractor, SharedNetworks, live, plan_targets, view_of
+from tests.support.videos import write_scene
+from vad.extract import Extractor, SharedNetworks, StreamDecoder, live, plan_targets, view_of
 
 
 def test_when_the_networks_cannot_keep_up_cameras_take_turns_and_see_their_newest_picture(monkeypatch):
@@ -31,3 +32,11 @@ with complaints():
     other.join()
 """
     assert not subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr
+
+
+def test_a_stream_loses_no_picture_to_a_missing_stamp_or_one_that_goes_back(server, tmp_path, monkeypatch):
+    server.files["/a.ts"] = write_scene(tmp_path / "a.ts", 0, seconds=1).read_bytes()
+    stamps = [None, 50.0, 50.1, 3.0, 3.1, None]
+    monkeypatch.setattr(StreamDecoder, "_pictures", lambda *_: (("picture", stamp) for stamp in stamps))
+    steps = np.diff([frame.seconds for frame in StreamDecoder(f"{server.url}/a.ts")])
+    assert len(steps) == 5 and steps.min() > 0 and np.allclose(steps[[1, 3]], 0.1)

@@ -63,8 +63,9 @@ def test_calibration_on_the_run_s_own_footage_or_on_more(cameras, tmp_path):
     kept = read_scores(cameras / "run/calibration.csv")
     assert set(kept) == {v.video_id for v in read_manifest(cameras / "m.csv") if v.split == "val" and not v.label}
     rule = EventRule(threshold=Detector.load(cameras / "run").calibrate(1000))
-    flagged = np.concatenate([smooth(each, rule.smoothing) > rule.threshold for each in kept.values()])
-    assert 0 < flagged.mean() <= 0.1  # So generous a rate flags all that it may, and no more.
+    smoothed = np.concatenate([smooth(each, rule.smoothing) for each in kept.values()])
+    # So generous a rate flags all that it may, and no more.
+    assert (smoothed > rule.threshold).mean() <= 0.1 < (smoothed > rule.threshold - 1e-3).mean()
     write_scene(tmp_path / "normal/1.mp4", 50, seconds=40)
     flags = "--false-alarms-per-hour", 100, "--calibrate"
     assert detect(cameras, tmp_path / "out", video, *flags, tmp_path / "normal")
