@@ -74,8 +74,10 @@ class StreamDecoder(Decoder):
             for picture, stamp in self._pictures(on.demux(stream), stream):
                 now = time.monotonic()
                 arrived = seconds + max(now - heard, 1e-3) if number else 0.0
-                if stamp is None or on.format.name in UNTIMED_FORMATS:
+                if on.format.name in UNTIMED_FORMATS:
                     due = arrived
+                elif stamp is None:  # Such as the last picture before a stall, which FFmpeg holds until it gives up.
+                    due = min(arrived, seconds + step) if number else 0.0
                 else:  # A stamp that goes back starts a new count.
                     first = stamp - arrived if first is None or stamp - first < seconds - 1 else first
                     due = stamp - first

@@ -122,6 +122,18 @@ def test_an_incident_goes_on_across_a_break(gate, rtsp, broker, tmp_path, mishap
     assert [line["type"] for line in broker.heard][:5] == ["offline", "online", "start", "offline", "online"]
 
 
+def test_a_stall_that_keeps_the_connection_raises_no_second_alert(gate, broker, tmp_path):
+    watch = gate.watch()
+    gate.alarm = True
+    first = watch.tells("start")["id"]
+    gate.frozen = True
+    time.sleep(3.5)
+    gate.frozen = False
+    with Findings(tmp_path / "out") as findings:
+        until(lambda: findings.select("end_seconds > start_seconds + 6") or watch.told("start")[1:])
+    assert [line["id"] for line in watch.told("start")] == [first]
+
+
 def test_the_resolution_changes_in_mid_incident(gate, broker, tmp_path):
     watch = gate.watch()
     gate.alarm = True

@@ -65,6 +65,8 @@ class CameraWatch:
         """By `time.monotonic`: when to stop waiting for the next file."""
 
     def see(self, seen: Seen, row: Features, box: Box) -> None:
+        if not seen.part.stamp and seen.span.start > self._last.end:  # A stream has stalled, and may have kept its line.
+            self.interrupt()
         if not self._parts or seen.part is not self._parts[-1].part:
             self._turn_to(seen)
         placed, span = self._parts[-1], seen.span
