@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := core data_manifests store models runs extract detect evaluate train findings reports workflows
+PACKAGES := core data_manifests store models runs extract detect evaluate train findings reports review workflows
 
 .PHONY: demo test lint
 

@@ -49,9 +49,9 @@ class Recording:
 
 class Cameras:
     def __init__(
-        self, cameras: Mapping[str, Camera] | None = None, home: Path = Path(), notify: Sequence[str] = ()
+        self, cameras: Mapping[str, Camera] | None = None, file: Path | None = None, notify: Sequence[str] = ()
     ) -> None:
-        self.cameras, self.notify = cameras or {}, notify
+        self.cameras, self.file, self.notify, home = cameras or {}, file, notify, file.parent if file else Path()
         self.folders = {
             name: home / Path(camera.source).expanduser()
             for name, camera in self.cameras.items()
@@ -70,7 +70,7 @@ class Cameras:
         )
         return cls(
             {name: Camera.parse(values, f"[cameras.{name}] of {path}") for name, values in cameras.items()},
-            path.parent,
+            path,
             notify,
         )
 
@@ -90,21 +90,21 @@ class Cameras:
         return recordings
 
     def named(self, name: str) -> Camera | None:
-        return self.cameras.get(self._spelling(name) or "")
+        return self.cameras.get(self.spelling(name) or "")
 
     def recording(self, path: Path, camera: str | None = None) -> Recording:
         """Of that camera; or of the innermost source that holds it; or else by the name that its path gives."""
         place, origin = path.resolve(), origin_of(path)
         holders = [name for name, source in self._sources.items() if place.is_relative_to(source)]
         name = camera or max(holders, key=lambda name: len(self._sources[name].parts), default=origin.camera)
-        name, settings = self._spelling(name) or name, self.named(name) or Camera()
+        name, settings = self.spelling(name) or name, self.named(name) or Camera()
         if settings.time_pattern or settings.timezone:
             origin = origin_of(path, settings.time_pattern, settings.timezone)
         return Recording(
             path, origin.camera if "{camera}" in (settings.time_pattern or "") else name, origin.start, settings
         )
 
-    def _spelling(self, name: str) -> str | None:
+    def spelling(self, name: str) -> str | None:
         return (
             name if name in self.cameras else next((n for n in self.cameras if n.casefold() == name.casefold()), None)
         )

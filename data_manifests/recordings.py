@@ -23,6 +23,8 @@ LAYOUTS = {
     "Dahua's and Hikvision's exports, and any name with a date and a time": rf"/(?P<camera>[^/]*?){_STAMP}[^/]*$",
     "cheap cameras' cards": r"/[AP](?P<y>\d\d)(?P<m>\d\d)(?P<d>\d\d)_(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)_\d{6}\.26[45]$",
 }
+SEAM_SECONDS = 2.0
+"""Files this far apart follow each other: names give times to the second, and recorders cut at key frames."""
 IN_UTC = {"Frigate"}
 FIELDS = {"Y": r"\d{4}", "s": r"\d{9,10}", **dict.fromkeys("ymdHMS", r"\d\d")}
 

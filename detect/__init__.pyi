@@ -5,8 +5,12 @@ from .events import EventTracker as EventTracker
 from .events import find_events as find_events
 from .live import LiveScores as LiveScores
 from .scores import Scores as Scores
+from .sights import Sights as Sights
+from .stream import Detects as Detects
 from .stream import Scorer as Scorer
 from .stream import ScoreStream as ScoreStream
+from .taught import TaughtScorer as TaughtScorer
+from .taught import untaught_logits as untaught_logits
 from .thresholds import calibrate as calibrate
 from .thresholds import safe_threshold as safe_threshold
 from .trained import ModelScorer as ModelScorer

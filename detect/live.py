@@ -45,7 +45,7 @@ class LiveScores:
         self._waiting, timeline = waiting[len(due) :], Timeline.of_spans(due)
         if (last := self._last) and last.readings is not None and self._repeats > SETTLED_ROWS + len(waiting):
             return Scores(timeline, last.values[-1:].repeat(len(due)), last.readings[-1:].repeat(len(due), axis=0))
-        values, readings = self._scorer.score(np.array(self._rows))
+        values, readings = self._scorer.score(np.array(self._rows), len(waiting))
         own = np.arange(len(due)) - len(waiting)
         self._last = Scores(timeline, values[own], readings[own])
         return self._last

@@ -20,8 +20,13 @@ class Scorer(Protocol):
     memory: int
     """How many rows of the past it reads when it scores live."""
 
-    def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-        """Each row's score, and what the scorer made of it."""
+    def score(self, features: Features, newest: int | None = None) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+        """Each row's score, and what the scorer made of it. With `newest`, only so many last rows need be right."""
+
+
+class Detects(Scorer, Protocol):
+    def guess(self, readings: NDArray[np.float64]) -> str | None:
+        """What happens in rows with that sum of readings."""
 
 
 class ScoreStream:

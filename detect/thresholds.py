@@ -24,6 +24,11 @@ def safe_threshold(normal: Collection[Scores]) -> float:
     return max(float(np.quantile(values, 1 - USUALLY_FLAGGED)), EventRule().threshold)
 
 
+def count_events(scores: Scores, rule: EventRule, thresholds: Collection[float]) -> list[int]:
+    smoothed = smooth(scores, rule.smoothing)
+    return [len(spans(smoothed, scores.timeline, rule.model_copy(update={"threshold": each}))) for each in thresholds]
+
+
 def check_rate(per_hour: float) -> None:
     if not 0 < per_hour <= MOST_ALARMS_AN_HOUR:
         raise VadError(f"--false-alarms-per-hour {per_hour:g}: give a rate above 0, up to {MOST_ALARMS_AN_HOUR:,}.")

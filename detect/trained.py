@@ -16,18 +16,19 @@ class ModelScorer:
     """It works in float32 on every device, and one video at a time, so scores depend on neither."""
 
     def __init__(self, run: Run, device: torch.device) -> None:
-        self.run, self._device = run, device
-        reach = run.model.to(device).reach
-        self.window = (run.record.training.window if run.record else None) or (reach and MARGINS_A_WINDOW * reach)
+        assert run.model
+        self.run, self._model, self._device = run, run.model.to(device), device
+        reach, training = self._model.reach, run.record and run.record.training
+        self.window = (training.window if training else None) or (reach and MARGINS_A_WINDOW * reach)
         self.memory = reach or LIVE_ROWS
 
     @torch.inference_mode()
-    def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    def score(self, features: Features, newest: int | None = None) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """The mean over crops; and what the classifier read of the first, then its fit to each category."""
         scores, readings = [], list[NDArray[np.float32]]()
         for crops in torch.tensor(features).transpose(0, 1).split(max(ROWS_A_BATCH // len(features), 1)):
             scaled = self.run.scaling(crops.contiguous().to(self._device))
-            logits, embedding = self.run.model(scaled)
+            logits, embedding = self._model(scaled)
             # In float32 a sigmoid reaches 1 at a logit of 17, and confident scores would tie.
             scores.append(logits.cpu().double().sigmoid())
             if not readings:

@@ -58,13 +58,12 @@ class PromptScorer:
         self._anomalies, self._built_in = [*built_in, *dict.fromkeys(prompts)], len(built_in)
         normal = dict.fromkeys([*(text for text in NORMAL_SCENES if text not in prompts), *normal_prompts])
         self.descriptions = [*self._anomalies, *normal]
-        embedded = embed([template.format(text) for text in self.descriptions for template in TEMPLATES])
-        self._texts = _unit(embedded.reshape(-1, len(TEMPLATES), embedded.shape[1]).mean(axis=1))
+        self.meanings = meanings_of(embed, self.descriptions)
 
-    def score(self, features: Features) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    def score(self, features: Features, newest: int | None = None) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """A row's readings are its logit for each description, as the mean over crops, less the camera's own."""
-        width = self._texts.shape[1]
-        logits = (SHARPNESS * _unit(features[..., :width]).mean(axis=1) @ self._texts.T).astype(np.float64)
+        width = self.meanings.shape[1]
+        logits = (SHARPNESS * _unit(features[..., :width]).mean(axis=1) @ self.meanings.T).astype(np.float64)
         motion = features[:, 0, width : width + 1].astype(np.float64).sum(axis=1, keepdims=True)
         logits -= OWN_LOOK * _usual(logits, weights=(STILL / (STILL + np.expm1(motion))) ** 2)
         built_in, own, normal = np.split(logits, [self._built_in, len(self._anomalies)], axis=1)
@@ -73,7 +72,7 @@ class PromptScorer:
         evidence = np.maximum(usual_kinds, own_kinds) - np.logaddexp.reduce(normal, axis=1, keepdims=True)
         own += SHARPNESS * (own_kinds > usual_kinds)  # Where they decide, they also name the event.
         unusual = motion - OWN_MOTION * _usual(motion, weights=motion + 1e-3)
-        evidence = _means(evidence, 0, 2 * SMOOTHED_ROWS) + MOTION_WEIGHT * _means(
+        evidence = window_means(evidence, 0, 2 * SMOOTHED_ROWS) + MOTION_WEIGHT * window_means(
             unusual, SMOOTHED_ROWS, SMOOTHED_ROWS
         )
         return expit(SLOPE * (evidence[:, 0] - EVIDENCE_OF_ONE_HALF)), logits.astype(np.float32)
@@ -83,12 +82,18 @@ class PromptScorer:
         return f"possibly {self._anomalies[int(readings[: len(self._anomalies)].argmax())]}"
 
 
+def meanings_of(embed: Callable[[Sequence[str]], NDArray[np.float32]], texts: Sequence[str]) -> NDArray[np.float32]:
+    """(texts, width): each is the mean of its wordings."""
+    embedded = embed([template.format(text) for text in texts for template in TEMPLATES])
+    return _unit(embedded.reshape(-1, len(TEMPLATES), embedded.shape[1]).mean(axis=1))
+
+
 def _usual(values: Logits, weights: Logits) -> Logits:
     near, far = ([_sums(each, rows, rows) for each in (values * weights, weights)] for rows in (NEAR_ROWS, FAR_ROWS))
     return np.asarray((near[0] + FAR_WEIGHT * far[0]) / (near[1] + FAR_WEIGHT * far[1]))
 
 
-def _means(values: Logits, before: int, after: int) -> Logits:
+def window_means(values: Logits, before: int, after: int) -> Logits:
     return np.asarray(_sums(values, before, after) / _sums(np.ones_like(values), before, after))
 
 

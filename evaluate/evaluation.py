@@ -13,11 +13,12 @@ from ..core.progress import pass_over, progress_bar
 from ..data_manifests import Video, describe_split, in_split
 from ..data_manifests.official import shortfall
 from ..detect import UNTRAINED_RULE, EventRule, Scorer, Scores, find_events
+from ..runs import Prompts
 from ..store import FeatureSet, Streams
 from .leaks import Fingerprints, refuse_leaks
 from .metrics import Result, compute_metrics
 from .score_files import read_scores
-from .stored import check_features, prompt_scorer, score_pieces
+from .stored import check_features, prompt_scorer, rule_of, run_scorer, score_pieces
 from .truth import PROTOCOLS, frame_truth
 
 if TYPE_CHECKING:
@@ -67,16 +68,16 @@ class Evaluator:
     ) -> Evaluation:
         """`features` defaults to the sets that the run learnt from."""
         from ..core.device import Compute
-        from ..detect import ModelScorer
 
-        record, self._rule = run.record, self._given_rule or EventRule(threshold=run.threshold)
+        record, given = run.record, self._given_rule.model_dump(exclude_unset=True) if self._given_rule else {}
+        self._rule = rule_of(run).model_copy(update=given)
         streams = Streams(store, features or (record.features if record else []))
         check_features(run, streams, trust_recipe=trust_recipe)
-        scorer = ModelScorer(run, Compute.choose(device).device)
+        scorer = run_scorer(run, Compute.choose(device).device)
         facts = {
             "scorer": run.name,
             "selection": run.selection,
-            "selected_on_test": not record or record.training.select == "test",
+            "selected_on_test": run.selected_on_test,
             "seed": record and record.seed,
             "recipe_trusted": trust_recipe,
         }
@@ -99,7 +100,8 @@ class Evaluator:
         facts = {"scorer": "untrained prompts", "prompts": list(prompts)}
         if [recipe.backbone for recipe in streams.recipes[1:]] not in ([], ["motion"]):
             raise VadError("Prompts need one set of CLIP's features, which one of motion may follow.")
-        return self._from_store(prompt_scorer(target_for("", streams.recipes[0], weights), prompts), streams, {}, facts)
+        scorer = prompt_scorer(target_for("", streams.recipes[0], weights), Prompts(prompts=tuple(prompts)))
+        return self._from_store(scorer, streams, {}, facts)
 
     def score_file(self, path: Path | str) -> Evaluation:
         self._rule = self._given_rule or EventRule()

@@ -1,6 +1,6 @@
 """Feeding a store's features to a scorer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,10 +10,14 @@ from ..core.errors import VadError, refuse_any
 from ..core.progress import progress_bar
 from ..core.timeline import Timeline
 from ..data_manifests import Video
-from ..detect import Scorer, Scores, ScoreStream
-from ..store import Streams
+from ..detect import UNTRAINED_RULE, Detects, EventRule, Scorer, Scores, ScoreStream, Sights
+from ..detect.stream import Features
+from ..runs import Prompts
+from ..store import Recipe, Streams
 
 if TYPE_CHECKING:
+    import torch
+
     from ..runs import Run
 
 ROWS_AT_ONCE = 1024
@@ -38,10 +42,36 @@ def score_videos(scorer: Scorer, streams: Streams, videos: Sequence[Video]) -> d
     return scores
 
 
-def prompt_scorer(
-    target: "extract.Target", prompts: Sequence[str], normal_prompts: Sequence[str] = (), only_prompts: bool = False
-) -> "detect.PromptScorer":
-    return detect.PromptScorer(partial(extract.embed_texts, target), prompts, normal_prompts, only_prompts=only_prompts)
+def prompt_scorer(target: "extract.Target", *given: Prompts) -> "detect.PromptScorer":
+    prompts = [text for each in given for text in each.prompts]
+    return detect.PromptScorer(
+        partial(extract.embed_texts, target),
+        prompts,
+        [text for each in given for text in each.normal_prompts],
+        only_prompts=bool(prompts) and any(each.only_prompts for each in given),
+    )
+
+
+def run_scorer(
+    run: "Run", device: "torch.device", weights: "extract.WeightFiles | None" = None, more: Prompts | None = None
+) -> Detects:
+    """With its lessons, if it has any. `weights` and `more` serve a run that corrects the untrained scorer."""
+    record = run.record
+    if run.model:
+        scorer: Detects = detect.ModelScorer(run, device)
+    else:
+        assert record
+        own = Prompts.parse(record.model_settings, "the run")
+        scorer = prompt_scorer(extract.target_for("", record.recipes[0], weights), own, more or Prompts())
+    return detect.TaughtScorer(scorer, run.lessons, sights_for(record.recipes)) if record and run.lessons else scorer
+
+
+def rule_of(run: "Run") -> EventRule:
+    return (EventRule() if run.model else UNTRAINED_RULE).model_copy(update={"threshold": run.threshold})
+
+
+def sights_for(recipes: Sequence[Recipe]) -> Callable[[Features], Sights]:
+    return partial(Sights.of, widths=[(recipe.backbone, recipe.width) for recipe in recipes])
 
 
 def check_features(run: "Run", streams: Streams, *, trust_recipe: bool = False) -> None:

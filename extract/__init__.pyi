@@ -25,4 +25,5 @@ from .targets import Target as Target
 from .targets import WeightFiles as WeightFiles
 from .targets import plan_targets as plan_targets
 from .targets import target_for as target_for
+from .texts import TextEncoder as TextEncoder
 from .texts import embed_texts as embed_texts

@@ -27,7 +27,7 @@ class ClipWriter:
 
     def __init__(self, file: BinaryIO, start: float, first: Frame, turned: Orientation) -> None:
         self.start = self.end = start
-        view = View.fitted(first.picture, turned, LONG_SIDE)
+        view = View.shown(first, turned, LONG_SIDE)
         self._renderer, self._stamp = Renderer(view, turned=turned), -1
         self._container = av.open(file, "w", format="mp4", options=FRAGMENTS)
         self._stream = self._container.add_stream("libx264", options=CODING)
@@ -49,9 +49,7 @@ class ClipWriter:
 
 def picture_of(frame: Frame, turned: Orientation, box: Box | None) -> bytes:
     """A JPEG, with the box drawn on it."""
-    image = Image.fromarray(
-        Renderer(View.fitted(frame.picture, turned, LONG_SIDE), turned=turned).upright(frame.picture)
-    )
+    image = Image.fromarray(Renderer(View.shown(frame, turned, LONG_SIDE), turned=turned).upright(frame.picture))
     if box and box != Box():
         ImageDraw.Draw(image).rectangle((np.array(box) * (image.size * 2)).tolist(), outline="yellow", width=2)
     image.save(data := io.BytesIO(), "JPEG", quality=80)

@@ -5,13 +5,13 @@ import hashlib
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from ..core.errors import VadError, VideoError
+from ..core.errors import VadError, VideoError, refuse_any
 from ..core.files import prepare_folder
 from ..data_manifests.media import video_fingerprint
 from ..detect import Event
@@ -19,7 +19,6 @@ from .table import cells_of, event_of
 
 FILE, CLIPS_FOLDER = "findings.sqlite", "event-clips"
 FORMAT = 1
-KEEP_GB = 10.0
 ID_LETTERS, ID_LENGTH = "bcdfghjkmnpqrstv", 12
 """No digits, so that no spreadsheet reads an id as a number."""
 SCHEMA = f"""
@@ -33,6 +32,18 @@ CREATE TABLE IF NOT EXISTS events (
 CREATE INDEX IF NOT EXISTS by_path ON events (path);
 CREATE INDEX IF NOT EXISTS by_content ON events (content);
 CREATE INDEX IF NOT EXISTS by_clock ON events (camera, ended);
+CREATE INDEX IF NOT EXISTS judged ON events (camera) WHERE verdict IS NOT NULL;
+CREATE TABLE IF NOT EXISTS reels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, video TEXT, camera TEXT,
+    path TEXT, content TEXT, opening TEXT, sample TEXT, fps REAL, is_plain INTEGER, setup TEXT,
+    start REAL, end REAL, frame INTEGER, began REAL, ended REAL, utc_offset REAL, peak REAL, found REAL, size INTEGER,
+    rows BLOB, looks BLOB
+);
+CREATE INDEX IF NOT EXISTS reels_by_clock ON reels (camera, began, ended, peak, utc_offset);
+CREATE INDEX IF NOT EXISTS reels_by_path ON reels (path);
+CREATE INDEX IF NOT EXISTS reels_by_content ON reels (content);
+CREATE INDEX IF NOT EXISTS reels_that_expire ON reels (found, size) WHERE size IS NOT NULL;
+CREATE TABLE IF NOT EXISTS setups (id TEXT PRIMARY KEY, setup TEXT, used REAL);
 CREATE TABLE IF NOT EXISTS alerts (target TEXT, line TEXT, PRIMARY KEY (target, line));
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT);
 PRAGMA user_version = {FORMAT};
@@ -60,8 +71,8 @@ class Source(NamedTuple):
 class Finding:
     event: Event
     source: Source = Source()  # noqa: RUF009
-    state: Literal["open", "cut off", "ended"] = "ended"
-    """It is cut off if the pictures stopped before it did."""
+    state: Literal["open", "cut off", "ended", "marked"] = "ended"
+    """It is cut off if the pictures stopped before it did, and marked if a person found it."""
     clip: tuple[float, float] | None = None
     """What its clip shows, in the event's seconds."""
 
@@ -74,7 +85,7 @@ class Finding:
 class Findings:
     def __init__(self, folder: Path) -> None:
         self.folder, self.clips = folder, prepare_folder(folder / CLIPS_FOLDER)
-        self._lock = threading.RLock()
+        self._lock, self._depth = threading.RLock(), 0
         with self._explained():
             self._sql = sqlite3.connect(folder / FILE, timeout=30, check_same_thread=False)
             self._sql.row_factory = sqlite3.Row
@@ -92,6 +103,11 @@ class Findings:
         with self._lock:
             self._sql.close()
 
+    @property
+    def version(self) -> tuple[int, int]:
+        """The first number changes when any other writes to them, and the second when this does."""
+        return self.ask("PRAGMA data_version", [])[0][0], self._sql.total_changes
+
     def clip_of(self, id: str) -> Path:
         return self.clips / f"{id}.mp4"
 
@@ -99,7 +115,7 @@ class Findings:
         return self.clips / f"{id}.jpg"
 
     def select(self, condition: str = "true", /, **values: object) -> list[Finding]:
-        rows = map(dict, self._ask(f"SELECT * FROM events WHERE {condition} ORDER BY found, start_seconds", values))
+        rows = map(dict, self.ask(f"SELECT * FROM events WHERE {condition} ORDER BY found, start_seconds", values))
         return [
             Finding(
                 event_of(row),
@@ -133,7 +149,7 @@ class Findings:
 
     def keep(self, findings: Collection[Finding], alerts: Collection[tuple[str, str]] = ()) -> None:
         """All or none. An event that has a verdict stays as it was judged. `alerts` are targets and lines."""
-        with self._lock, self._explained(), self._sql:
+        with self.transaction():
             for row in map(_row, findings):
                 changing = ", ".join(f"{name} = :{name}" for name in row if name not in ("verdict", "found"))
                 self._sql.execute(
@@ -143,45 +159,48 @@ class Findings:
                 )
             self._sql.executemany("INSERT OR IGNORE INTO alerts VALUES (?, ?)", alerts)
 
+    def judge(self, verdicts: Mapping[str, str | None]) -> None:
+        """All or none. None takes a verdict back, and with it an event that was only marked."""
+        with self.transaction():
+            found = {
+                id: self.ask("UPDATE events SET verdict = ? WHERE id = ? RETURNING state", [v, id])
+                for id, v in verdicts.items()
+            }
+            refuse_any(f"{self.folder} has no events with these ids:", [id for id, rows in found.items() if not rows])
+            unmarked = [id for id, rows in found.items() if rows[0]["state"] == "marked" and not verdicts[id]]
+            self._sql.executemany("DELETE FROM events WHERE id = ?", [[id] for id in unmarked])
+        for id in unmarked:
+            self.clip_of(id).unlink(missing_ok=True)
+            self.picture_of(id).unlink(missing_ok=True)
+
     def undelivered(self, target: str) -> list[str]:
-        return [line for (line,) in self._ask("SELECT line FROM alerts WHERE target = ? ORDER BY rowid", [target])]
+        return [line for (line,) in self.ask("SELECT line FROM alerts WHERE target = ? ORDER BY rowid", [target])]
 
     def delivered(self, target: str, line: str) -> None:
-        self._ask("DELETE FROM alerts WHERE target = ? AND line = ?", [target, line])
+        self.ask("DELETE FROM alerts WHERE target = ? AND line = ?", [target, line])
 
     def has_taken(self, path: Path, stamp: str) -> bool:
-        return bool(self._ask("SELECT 1 FROM files WHERE path = ? AND stamp = ?", [str(path.resolve()), stamp]))
+        return bool(self.ask("SELECT 1 FROM files WHERE path = ? AND stamp = ?", [str(path.resolve()), stamp]))
 
     def took(self, path: Path, stamp: str) -> None:
-        self._ask("REPLACE INTO files VALUES (?, ?)", [str(path.resolve()), stamp])
+        self.ask("REPLACE INTO files VALUES (?, ?)", [str(path.resolve()), stamp])
 
     def forget(self, path: Path) -> None:
-        self._ask("DELETE FROM files WHERE path = ?", [str(path.resolve())])
+        self.ask("DELETE FROM files WHERE path = ?", [str(path.resolve())])
 
-    def prune(self, gigabytes: float) -> int:
-        """Remove the oldest clips and pictures until the rest fit, but none with a verdict. Returns how many went.
+    def ask(self, statement: str, values: Any) -> list[sqlite3.Row]:
+        with self.transaction() as sql:
+            return sql.execute(statement, values).fetchall()
 
-        Their rows stay, or the events would be new again.
-        """
-        rows = self._ask("SELECT id, state FROM events WHERE clip_start IS NOT NULL ORDER BY found, rowid", [])
-        files = {id: [path for path in (self.clip_of(id), self.picture_of(id)) if path.exists()] for id, *_ in rows}
-        sizes = {id: sum(path.stat().st_size for path in paths) for id, paths in files.items()}
-        excess, removed = sum(sizes.values()) - gigabytes * 1e9, 0
-        for id, state in rows:
-            if excess > 0 and state != "open" and self._release_clip(id):
-                for path in files[id]:
-                    path.unlink(missing_ok=True)
-                excess, removed = excess - sizes[id], removed + 1
-        return removed
-
-    def _release_clip(self, id: str) -> bool:
-        statement = "UPDATE events SET clip_start = NULL, clip_end = NULL WHERE id = ? AND verdict IS NULL"
-        with self._lock, self._explained(), self._sql:
-            return self._sql.execute(statement, [id]).rowcount > 0
-
-    def _ask(self, statement: str, values: Any) -> list[sqlite3.Row]:
-        with self._lock, self._explained(), self._sql:
-            return self._sql.execute(statement, values).fetchall()
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or none of what is done in it, and on the disk by its end. An inner one is part of the outer."""
+        with self._lock, self._explained(), nullcontext() if self._depth else self._sql:
+            self._depth += 1
+            try:
+                yield self._sql
+            finally:
+                self._depth -= 1
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -5,9 +5,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import av
 
@@ -16,24 +15,10 @@ from ..core.files import Draft, write_bytes
 from ..core.progress import progress_bar
 from ..data_manifests.media import video_fingerprint
 from ..detect import Event
-from ..extract import Frame, create_decoder, orientation
+from ..extract import create_decoder, orientation
 from .clips import MARGIN_SECONDS, MOST_SECONDS, ClipWriter, picture_of
 from .database import Finding, Findings, Source
-
-HELD_FRAMES = 32
-"""That a decoder may have read, but not yet given out."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Footage:
-    """A video that was scored."""
-
-    path: Path
-    fps: float | None
-    duration: float
-    threshold: float
-    following: "Footage | None" = None
-    """The recorder's next file."""
+from .moments import Footage, frames_near
 
 
 def source_of(path: Path, fps: float | None) -> Source:
@@ -72,13 +57,17 @@ def record_events(
     return [found[event] for event in events], new
 
 
+def with_clip(findings: Findings, finding: Finding, video: Footage) -> Finding:
+    return replace(finding, clip=dict(_cut(findings, video, {finding.event: finding.id})).get(finding.event))
+
+
 def _outgrew(event: Event, old: Finding) -> bool:
     """Whether its clip stopped with the footage, and there is more of that now."""
-    was_short = old.clip and old.clip[1] < _span(old.event)[1] - 1
+    was_short = old.clip and old.clip[1] < clip_span(old.event)[1] - 1
     return bool(was_short and not old.event.verdict and event.end_seconds > old.event.end_seconds + 1)
 
 
-def _span(event: Event) -> tuple[float, float]:
+def clip_span(event: Event) -> tuple[float, float]:
     """With a margin on both sides. Of a long event, the part around its peak."""
     start, end = max(event.start_seconds - MARGIN_SECONDS, 0), event.end_seconds + MARGIN_SECONDS
     start = max(start, min(event.peak_seconds - MOST_SECONDS / 2, end - MOST_SECONDS))
@@ -87,10 +76,10 @@ def _span(event: Event) -> tuple[float, float]:
 
 def _cut(findings: Findings, video: Footage, ids: Mapping[Event, str]) -> Iterator[tuple[Event, tuple[float, float]]]:
     """One pass in sequence, with extraction's own clock: seeking is not exact in every container."""
-    spans = {event: _span(event) for event in ids}
+    spans = {event: clip_span(event) for event in ids}
     waiting, peaks = sorted(ids, key=spans.__getitem__, reverse=True), {}
     writing: dict[Event, tuple[Draft, ClipWriter]] = {}
-    frames = _frames_near(video, list(spans.values()))
+    frames = frames_near(video, list(spans.values()), threads=min(os.cpu_count() or 1, 8))
     if not (shown := next(frames, None)):
         raise VideoError("no frame of it can be decoded")
     turned = orientation(shown.picture)
@@ -112,21 +101,3 @@ def _cut(findings: Findings, video: Footage, ids: Mapping[Event, str]) -> Iterat
                     del writing[event]
                     yield event, (writer.start, writer.end)
             shown = upcoming
-
-
-def _frames_near(video: Footage | None, spans: Sequence[tuple[float, float]]) -> Iterator[Frame]:
-    """Of that file and those after it. Far from any span they are not decoded, and their pictures mean nothing."""
-    offset, last = 0.0, None
-
-    def sift(groups: Iterator[Any], _: object) -> Iterator[tuple[Any, av.VideoFrame | None]]:
-        for group in groups:
-            slack = group.seconds + (HELD_FRAMES * last.step + 1 if last else 0)
-            near = not last or any(start - slack < last.seconds < end for start, end in spans)
-            yield group, last.picture if last and group.is_whole and not near else None
-
-    while video:
-        decoder, last = create_decoder(video.path, video.fps, threads=min(os.cpu_count() or 1, 8)), None
-        decoder.sift = sift
-        for frame in decoder:
-            yield (last := frame._replace(seconds=frame.seconds + offset))
-        offset, video = offset + video.duration, video.following

@@ -2,26 +2,23 @@
 
 import base64
 import io
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
 
 from PIL import Image
 
-from ..core.errors import VideoError
 from ..core.progress import counted
-from ..data_manifests.containers import open_video
-from ..data_manifests.media import source_files
 from ..detect import EventRule, Scores
 from ..findings import Finding, Findings, Footage
 from ..store import Summary
-from .page import Trace, write_page
+from .page import link, short_names, write_page
+from .videos import MOST_VIDEOS, describe_video
 
 MOST_LISTED = 100
 THUMBNAIL = (224, 144)
-BROWSER_CODECS = {".mp4": {"h264"}, ".m4v": {"h264"}, ".webm": {"vp8", "vp9"}}
 
 
 def write_detection_report(
@@ -35,20 +32,19 @@ def write_detection_report(
     scorer: str,
 ) -> None:
     """Into `stage`, with links that hold once it is beside the findings. Those `found` come ranked."""
-    home, spans = findings.folder, defaultdict(list)
-    names_of = {video: name for name, video in footage.items()}
     shown = [finding for finding in found if finding.event.video in scores]
-    for event in (finding.event for finding in shown):
-        video: Footage | None = footage[event.video]
-        start, end = event.start_seconds, event.end_seconds
-        while video and end > 1e-3:
-            spans[names_of[video]].append((max(start, 0), min(end, video.duration)))
-            start, end, video = start - video.duration, end - video.duration, video.following
-
-    def link(file: Path) -> str:
-        return quote(os.fsencode(os.path.relpath(file.resolve(), home.resolve())))
-
-    names = list(dict.fromkeys([*spans, *scores]))
+    listed, spans, short = shown[:MOST_LISTED], _spans(shown, footage), short_names(scores)
+    names = list(dict.fromkeys([*(finding.event.video for finding in listed), *spans, *scores]))[:MOST_VIDEOS]
+    clocks = {e.video: e.start_time - timedelta(seconds=e.start_seconds) for f in shown if (e := f.event).start_time}
+    videos = [
+        describe_video(
+            short[name], scores[name], footage[name].path, findings.folder, len(names), name in summary.damaged
+        )
+        | {"spans": spans[name], "threshold": footage[name].threshold}
+        | {"start_time": clocks[name].isoformat(timespec="milliseconds") if name in clocks else None}
+        for name in names
+    ]
+    events = [_describe(finding, findings) | {"video": names.index(finding.event.video)} for finding in listed]
     write_page(
         stage / "report.html",
         "detection.html",
@@ -56,26 +52,37 @@ def write_detection_report(
         scorer=scorer,
         rule=rule,
         problems=summary.failed | summary.damaged,
-        videos=[
-            (
-                name,
-                link(Path(name)) if _plays(name, summary) else "",
-                Trace(scores[name], spans[name], footage[name].threshold),
-            )
-            for name in names
-        ],
-        events=[
-            (
-                each.event,
-                names.index(each.event.video),
-                each.clip if findings.clip_of(each.id).exists() else None,
-                link(findings.clip_of(each.id)),
-                _thumbnail(findings.picture_of(each.id)),
-            )
-            for each in shown[:MOST_LISTED]
-        ],
-        unlisted=len(found) - len(shown[:MOST_LISTED]),
+        listed=[(finding.event, _thumbnail(findings.picture_of(finding.id))) for finding in listed],
+        unlisted=len(found) - len(listed),
+        undrawn=len(scores) - len(names),
+        data={"videos": videos, "events": events, "range": [0, 1], "height": 52},
     )
+
+
+def _spans(
+    found: Sequence[Finding], footage: Mapping[str, Footage]
+) -> dict[str, list[tuple[float, float, str, int | None]]]:
+    """By video, in each file that the event runs through."""
+    spans, names = defaultdict(list), {video: name for name, video in footage.items()}
+    for number, event in enumerate(finding.event for finding in found):
+        video: Footage | None = footage[event.video]
+        start, end = event.start_seconds, event.end_seconds
+        while video and end > 1e-3:
+            place = number if number < MOST_LISTED else None
+            spans[names[video]].append((max(start, 0), min(end, video.duration), event.verdict or "open", place))
+            start, end, video = start - video.duration, end - video.duration, video.following
+    return spans
+
+
+def _describe(finding: Finding, findings: Findings) -> dict[str, Any]:
+    event, clip = finding.event, findings.clip_of(finding.id)
+    has_clip = bool(finding.clip and clip.exists())
+    facts = (
+        {"clip": link(clip, findings.folder), "clip_span": finding.clip}
+        if has_clip
+        else {"lacks_clip": True, "clip": None}
+    )
+    return {"start": event.start_seconds, "end": event.end_seconds, "peak": event.peak_seconds, "box": event.box, **facts}
 
 
 def _thumbnail(picture: Path) -> str:
@@ -86,29 +93,3 @@ def _thumbnail(picture: Path) -> str:
         image.thumbnail(THUMBNAIL)
         image.save(data := io.BytesIO(), "JPEG", quality=80)
     return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
-
-
-def _plays(name: str, summary: Summary) -> bool:
-    """A browser would put a damaged file's events at other times, or stop short of them."""
-    return name not in summary.damaged and plays_in_browser(Path(name))
-
-
-def plays_in_browser(video: Path) -> bool:
-    """Whether every browser plays the file itself, on our time axis."""
-    if video.is_dir() or video.suffix.lower() not in BROWSER_CODECS:
-        return False
-    try:
-        if len(source_files(video)) > 1:
-            return False
-        container, stream = open_video(video)
-    except VideoError:
-        return False
-    with container:
-        codec = stream.codec_context
-        return (
-            container.format.name.startswith(("mov", "matroska"))
-            and len(container.streams.video) == 1
-            and codec.name in BROWSER_CODECS[video.suffix.lower()]
-            and codec.pix_fmt in ("yuv420p", "yuvj420p")
-            and (stream.start_time or 0) * (stream.time_base or 0) < 0.1
-        )

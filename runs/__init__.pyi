@@ -1,6 +1,11 @@
 from .calibration import Calibration as Calibration
+from .folder import TAUGHT_RUN as TAUGHT_RUN
 from .folder import OtherRunError as OtherRunError
 from .folder import RunFolder as RunFolder
+from .lessons import UNTRAINED as UNTRAINED
+from .lessons import Lessons as Lessons
+from .lessons import Prompts as Prompts
+from .lessons import Teaching as Teaching
 from .record import RunRecord as RunRecord
 from .run import Run as Run
 from .scaling import Scaling as Scaling

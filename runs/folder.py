@@ -23,6 +23,9 @@ RUN = Output(
     "vad-train", {f"{part}{name}": mark for part in ("", "last/", "teacher/") for name, mark in _MARKS.items()}
 )
 
+TAUGHT_RUN = Output("vad-review", dict.fromkeys(_MARKS, rb"(?!)"))
+"""No such run is without a ledger."""
+
 
 class OtherRunError(VadError):
     """The folder holds a run other than the one asked for."""

@@ -9,6 +9,7 @@ from ..core.records import StoredRecord
 from ..models import MODELS, Model
 from ..models.vadhoi.settings import FORMAT_1
 from ..store import Recipe
+from .lessons import Teaching
 from .settings import TrainingSettings
 
 Sources = Mapping[str, Sequence[Fingerprint]]
@@ -19,7 +20,8 @@ class RunRecord(StoredRecord):
 
     model: str
     model_settings: dict[str, Any]
-    training: TrainingSettings
+    training: TrainingSettings | None
+    """None for a run that only corrects the untrained scorer."""
     seed: int
     features: list[str]
     recipes: list[Recipe]
@@ -37,6 +39,8 @@ class RunRecord(StoredRecord):
     categories: list[str] = []  # noqa: RUF012
     kept_step: int | None = None
     made_with: dict[str, str] = {}  # noqa: RUF012
+    teaching: Teaching | None = None
+    """If it has learnt from verdicts."""
 
     @classmethod
     def migrate(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +58,8 @@ class RunRecord(StoredRecord):
             for key in ("model", "seed", "features")
             if getattr(self, key) != getattr(other, key)
         ]
+        if self.teaching or other.teaching or not (self.training and other.training):
+            return [*lines, "lessons from verdicts"]
         if self.model == other.model:
             ours, theirs = (MODELS[self.model].Settings.parse(each.model_settings, "the run") for each in (self, other))
             lines += ours.differences(theirs)

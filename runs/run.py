@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Self
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from ..core.errors import VadError
 from ..core.files import prepare_folder, write_bytes
+from ..core.progress import counted
 from ..data_manifests.tables import read_table, write_table
 from ..models import Model
 from ..models.checkpoints import load_strictly, read_checkpoint
 from ..models.published import load_published
 from .folder import RunFolder
+from .lessons import UNTRAINED, Lessons
 from .record import RunRecord
 from .scaling import Scaling
 
@@ -23,7 +26,8 @@ from .scaling import Scaling
 class Run:
     name: str
     """The model's, in the registry."""
-    model: Model
+    model: Model | None
+    """None if it only corrects the untrained scorer."""
     scaling: Scaling
     record: RunRecord | None = None
     """None for a published checkpoint, which says nothing of its features or its training."""
@@ -31,6 +35,7 @@ class Run:
     path: Path | None = None
     categories: Mapping[str, Tensor] = field(default_factory=dict)
     """For each, the weights of a linear function of scaled features, and then its constant."""
+    lessons: Lessons | None = None
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -47,23 +52,31 @@ class Run:
         if not folder.record.is_file():
             raise VadError(f"{path} is not a finished run. Make one, or go on with one, with vad-train.")
         record = RunRecord.load(folder.record)
-        model, state = record.build_model(), read_checkpoint(folder.weights)
+        state = read_checkpoint(folder.weights)
         scaling = Scaling(state.pop("scaling.offset"), state.pop("scaling.scale"))
+        lessons = Lessons(*(state.pop(f"lesson.{n}").numpy() for n in Lessons._fields)) if record.teaching else None
+        if record.model == UNTRAINED:
+            return cls(record.model, None, scaling, record, path=path, lessons=lessons)
         categories = {name: state.pop(f"category.{number}") for number, name in enumerate(record.categories)}
-        load_strictly(model, state)
+        load_strictly(model := record.build_model(), state)
         rows = read_table(folder.log, ["step"]).parse(lambda cells: {k: float(v) for k, v in cells.items()})
-        return cls(record.model, model.eval(), scaling, record, list(rows.values()), path, categories)
+        return cls(record.model, model.eval(), scaling, record, list(rows.values()), path, categories, lessons)
 
     def write(self, path: Path) -> None:
         """Into an empty folder."""
         assert self.record
-        state = {**self.model.state_dict(), "scaling.offset": self.scaling.offset, "scaling.scale": self.scaling.scale}
+        state = {"scaling.offset": self.scaling.offset, "scaling.scale": self.scaling.scale}
+        state |= self.model.state_dict() if self.model else {}
+        state |= {
+            f"lesson.{n}": torch.tensor(each) for n, each in zip(Lessons._fields, self.lessons or (), strict=False)
+        }
         state |= {f"category.{number}": each.clone() for number, each in enumerate(self.categories.values())}
         weights = safetensors.torch.save({key: value.cpu().contiguous() for key, value in state.items()})
         folder = RunFolder(prepare_folder(path))
         write_bytes(folder.weights, weights)
         columns = list(dict.fromkeys(column for row in self.log for column in row))
-        write_table(folder.log, columns, ([row.get(column) for column in columns] for row in self.log))
+        if self.model:
+            write_table(folder.log, columns, ([row.get(column) for column in columns] for row in self.log))
         self.record.save(folder.record)
 
     @property
@@ -75,8 +88,18 @@ class Run:
         """How the weights were chosen, in words for every output."""
         if not self.record:
             return "published checkpoint; its authors chose it on the test split"
-        return {
-            "last": "averaged weights" if self.record.training.average else "last step",
-            "val": f"step {self.record.kept_step}, the best on the validation split",
-            "test": f"step {self.record.kept_step}, SELECTED ON THE TEST SPLIT, so test figures are optimistic",
-        }[self.record.training.select]
+        words = []
+        if training := self.record.training:
+            chosen = {
+                "last": "averaged weights" if training.average else "last step",
+                "val": f"step {self.record.kept_step}, the best on the validation split",
+                "test": f"step {self.record.kept_step}, SELECTED ON THE TEST SPLIT, so test figures are optimistic",
+            }
+            words.append(chosen[training.select])
+        if teaching := self.record.teaching:
+            words.append(f"corrected by {counted(len(teaching.verdicts), 'verdict')}")
+        return ", ".join(words)
+
+    @property
+    def selected_on_test(self) -> bool:
+        return not self.record or bool(self.record.training and self.record.training.select == "test")

@@ -24,6 +24,7 @@ LAYERS = [
     "train",
     "findings",
     "reports",
+    "review",
     "workflows",
 ]
 COMMANDS = {point.name: point.value for point in distribution("vad-pipeline").entry_points}

@@ -32,8 +32,9 @@ class Trainer:
     """Holds all that changes in training. Randomness is drawn anew from the seed at each step, so none is saved."""
 
     def __init__(self, plan: RunRecord, compute: Compute) -> None:
+        assert plan.training
         self._plan, self._compute = plan, compute
-        settings = plan.training
+        self._settings = settings = plan.training
         torch.manual_seed(plan.seed)
         self._model = plan.build_model().to(compute.device)
         self.kept = copy.deepcopy(self._model) if settings.average else self._model
@@ -58,10 +59,10 @@ class Trainer:
             while self.step < steps:
                 batch = data.batch(self._plan.seed, self.step, self._compute.device)
                 row = self.take_step(batch)
-                judged = judge and (self.step % self._plan.training.select_every == 0 or self.step == steps)
+                judged = judge and (self.step % self._settings.select_every == 0 or self.step == steps)
                 if judge and judged:
                     self.kept.eval()
-                    row[f"held_out.{self._plan.training.select}"] = self._keep_if_best(judge())
+                    row[f"held_out.{self._settings.select}"] = self._keep_if_best(judge())
                 if judged or self.step in (1, steps) or self.step % max(steps // LOGGED_ROWS, 5) == 0:
                     self.log.append({"step": self.step, **row, **self._diagnose(batch)})
                 progress.update()
@@ -78,7 +79,7 @@ class Trainer:
         values = torch.stack([term.float() for term in terms.values()])
         self._optimiser.zero_grad()
         self._loss_scaler.scale(values.sum()).backward()
-        settings = self._plan.training
+        settings = self._settings
         if settings.clip_norm:
             self._loss_scaler.unscale_(self._optimiser)
             torch.nn.utils.clip_grad_norm_(self._model.parameters(), settings.clip_norm)
@@ -101,7 +102,7 @@ class Trainer:
         if not loss < DIVERGED * max(first, 1):
             raise VadError(
                 f"The loss diverged to {loss:.3g} at step {self.step}. Lower training.learning_rate "
-                f"from {self._plan.training.learning_rate:g}, or use --precision float32."
+                f"from {self._settings.learning_rate:g}, or use --precision float32."
             )
 
     @torch.no_grad()

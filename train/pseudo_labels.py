@@ -13,8 +13,8 @@ from ..core.errors import VadError, refuse_any
 from ..core.timeline import SNIPPET_FRAMES, Timeline
 from ..data_manifests import Video
 from ..data_manifests.tables import write_table
-from ..detect import ModelScorer, Scores
-from ..evaluate import check_features, read_scores, refuse_leaks, score_videos
+from ..detect import Scores
+from ..evaluate import check_features, read_scores, refuse_leaks, run_scorer, score_videos
 from ..runs import Run, RunFolder, TrainingSettings
 from ..store import Streams
 from .data import pool_segments
@@ -46,9 +46,9 @@ def teacher_scores(
         return scores
     run = Run.load(teacher)
     assert run.record
-    if run.record.training.select != "last":
+    if run.record.training and run.record.training.select != "last":
         raise VadError(f"The teacher {teacher} was selected on held-out videos. Use one trained with --select last.")
-    streams, scorer = Streams(store, run.record.features), ModelScorer(run, device)
+    streams, scorer = Streams(store, run.record.features), run_scorer(run, device)
     check_features(run, streams)
     refuse_leaks(run.record.videos, held_out, streams.inventory(held_out).fingerprints)
     return score_videos(scorer, streams, abnormal)

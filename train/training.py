@@ -68,14 +68,15 @@ class Training:
         self._calibration = streams.inventory([video for video in in_split(videos, "val") if not video.label])
         pass_over(self._calibration.failed | self._calibration.absent)
         refuse_leaks(self._training.fingerprints, self._held_out, streams.inventory(self._held_out).fingerprints)
-        self._plan = self._make_plan()
+        model_settings, self._settings = resolve_settings(options.model, options.preset, options.config or {})
+        self._plan = self._make_plan(model_settings.model_dump())
         with torch.device("meta"):
             self._needs_teacher = self._plan.build_model().needs_teacher
         if options.teacher and not self._needs_teacher:
             raise VadError(f"--teacher has no use: with these settings {options.model} takes no pseudo labels.")
 
     def run(self) -> Run:
-        folder, settings = self._folder, self._plan.training
+        folder, settings = self._folder, self._settings
         with folder.training(
             self._plan, filter(None, [self._teacher_file]), overwrite=self._options.overwrite
         ) as needed:
@@ -97,9 +98,8 @@ class Training:
             trainer.fit(data, folder.checkpoint, (lambda: judge.rate(run, self._compute.device)) if judge else None)
             return self._publish(replace(run, log=trainer.log), trainer, data)
 
-    def _make_plan(self) -> RunRecord:
-        options, training = self._options, self._training
-        model_settings, settings = resolve_settings(options.model, options.preset, options.config or {})
+    def _make_plan(self, model_settings: dict[str, Any]) -> RunRecord:
+        options, training, settings = self._options, self._training, self._settings
         selection = self._streams.inventory(
             [] if settings.select == "last" else in_split(self._videos, settings.select)
         )
@@ -111,7 +111,7 @@ class Training:
         truth = [(v.video_id, v.label, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in selection.ready]
         return RunRecord(
             model=options.model,
-            model_settings=model_settings.model_dump(),
+            model_settings=model_settings,
             training=settings,
             seed=options.seed,
             features=[each.name for each in self._streams.sets],
@@ -140,16 +140,16 @@ class Training:
         facts: dict[str, Any] = {"kept_step": trainer.best_step or data.steps}
         with self._folder.replacement() as new:
             if trainer.best:
-                unselected = record.training.model_copy(update={"select": "last"})
+                unselected = self._settings.model_copy(update={"select": "last"})
                 replace(run, record=record.model_copy(update={"training": unselected})).write(new.last)
-                run.model.load_state_dict(trainer.best)
+                trainer.kept.load_state_dict(trainer.best)
             if data.pseudo_labels is not None:
                 write_labels(new.pseudo_labels, videos, data.pseudo_labels)
             if unseen := score_videos(ModelScorer(run, device), self._streams, self._calibration.ready):
                 write_scores(new.calibration, unseen)
             if not self._teaches:
                 folds = cross_validated_scores(self._plan, data, videos, self._streams, self._compute)
-                run = replace(run, categories=fit_categories(run.model, data, videos, device))
+                run = replace(run, categories=fit_categories(trainer.kept, data, videos, device))
                 facts |= {"threshold": safe_threshold([*unseen.values(), *folds]), "categories": list(run.categories)}
             run = replace(run, record=record.model_copy(update=facts))
             run.write(new.path)

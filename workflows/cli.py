@@ -53,8 +53,8 @@ def detect(
         if any(ADDRESS.search(str(path)) and not path.exists() for path in videos):
             raise VadError("vad-detect reads files and folders. For a live camera, use vad-watch.")
         settings = options.check()
+        from ..findings import FINDINGS
         from .detect import find_footage
-        from .detection import FINDINGS
 
         inputs = find_footage(videos).videos + (find_footage([calibrate]).videos if calibrate else [])
         detector = options.detector(settings, extract.ExtractOptions(device, precision, decoder))

@@ -1,11 +1,12 @@
 """From any video to events."""
 
 import hashlib
+import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -18,20 +19,29 @@ from ..data_manifests.cameras import Camera, Cameras, Recording
 from ..data_manifests.media import size_of
 from ..data_manifests.survey import Survey, find_videos
 from ..data_manifests.values import checked_fps
-from ..detect import UNTRAINED_RULE, Event, EventRule, EventTracker, ModelScorer, PromptScorer, Scores, calibrate
+from ..detect import UNTRAINED_RULE, Detects, Event, EventRule, EventTracker, Scores, calibrate, untaught_logits
 from ..detect.thresholds import check_rate
-from ..evaluate import prompt_scorer, read_scores, refuse_leaks, score_pieces
+from ..evaluate import prompt_scorer, read_scores, refuse_leaks, rule_of, run_scorer, score_pieces
 from ..extract import ExtractOptions, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
-from ..findings import Footage
-from ..runs import Calibration, Run, RunFolder
+from ..findings import Footage, Setup
+from ..runs import Calibration, Prompts, Run, RunFolder
 from ..store import Streams, Summary
 from .detection import Detection
+from .scored import Scored
 from .sequences import FileSequence
 
 UNTRAINED_BACKBONE = "clip-b32"
 SAVED = {"threshold", "smoothing", "gap"}
 
-Scorers = Callable[[Camera], ModelScorer | PromptScorer]
+Scorers = Callable[[Camera], Detects]
+
+
+class _Scratch:
+    """A folder that goes when nothing refers to this any more."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="vad-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -41,16 +51,18 @@ class _Extracted:
     sequences: list[FileSequence]
     """Of the videos that could be read."""
     summary: Summary
+    scratch: _Scratch | None
 
 
 class Detector:
     """Make one with `load` or `untrained`. Its networks stay loaded between calls."""
 
     def __init__(
-        self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, run: Run | None = None
+        self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, origin: Run | Prompts
     ) -> None:
-        self.scorer_for, self.options, self._run = scorers, options, run
-        self.rule = EventRule(threshold=run.threshold) if run else UNTRAINED_RULE
+        self.scorer_for, self.options, self._origin = scorers, options, origin
+        self._run = run = origin if isinstance(origin, Run) else None
+        self.rule = rule_of(run) if run else UNTRAINED_RULE
         self.name = f"{run.name} ({run.selection})" if run else "untrained prompts"
         self.cameras = Cameras()
         self.fps: float | None = None
@@ -76,8 +88,9 @@ class Detector:
         if not loaded.record:
             raise VadError(f"{run} is a published checkpoint, whose features cannot be made here. Use vad-eval.")
         recipes = [r.model_copy(update={"skips_still": False}) if every_snippet else r for r in loaded.record.recipes]
-        scorer = ModelScorer(loaded, Compute.choose(options.device).device)
-        detector = cls(lambda _: scorer, [target_for("", recipe, weights) for recipe in recipes], options, loaded)
+        targets = [target_for("", recipe, weights) for recipe in recipes]
+        scorer = cache(partial(run_scorer, loaded, Compute.choose(options.device).device, weights))
+        detector = cls(lambda camera: scorer(None if loaded.model else _prompts_of(camera)), targets, options, loaded)
         detector.keep_threshold_in(run)
         return detector
 
@@ -96,17 +109,26 @@ class Detector:
         backbone = "clip" if "clip" in (weights or {}) else UNTRAINED_BACKBONE
         targets = plan_targets([backbone, "motion"], crops="motion", every_snippet=every_snippet, weights=weights)
 
-        @cache
-        def scorer(camera: Camera) -> PromptScorer:
-            return prompt_scorer(
-                targets[0],
-                [*prompts, *camera.prompts],
-                [*normal_prompts, *camera.normal_prompts],
-                only_prompts and bool(prompts or camera.prompts),
-            )
+        own = Prompts(prompts=tuple(prompts), normal_prompts=tuple(normal_prompts), only_prompts=only_prompts)
+        scorer = cache(partial(prompt_scorer, targets[0], own))
+        scorer(Prompts())  # Bad prompts are refused before any work.
+        return cls(lambda camera: scorer(_prompts_of(camera)), targets, options or ExtractOptions(), own)
 
-        scorer(Camera())  # Bad prompts are refused before any work.
-        return cls(scorer, targets, options or ExtractOptions())
+    @property
+    def setup(self) -> Setup:
+        """What findings keep of it."""
+        origin, weights, file = self._origin, self.targets[0].weights.path, self.cameras.file
+        facts: dict[str, object] = {"prompts": origin}
+        if isinstance(origin, Run) and origin.record and origin.path:
+            trained = origin.record.teaching.corrects if origin.record.teaching else self._identity
+            facts = (
+                {"run": str(origin.path.resolve()), "trained": trained}
+                if origin.model
+                else {"prompts": origin.record.model_settings}
+            )
+        facts |= {"weights": weights and str(weights), "cameras": file and str(file.resolve())}
+        recipes = [target.recipe for target in self.targets]
+        return Setup.model_validate({"name": self.name, "recipes": recipes, "rule": self.rule, **facts})
 
     def keep_threshold_in(self, folder: Path | str) -> None:
         """Take this scorer's calibrated threshold from that folder, and save later ones there."""
@@ -126,14 +148,14 @@ class Detector:
         """Set, save and return the threshold that gives that rate on `normal` footage, or on the run's own."""
         check_rate(false_alarms_per_hour)
         if normal:
-            with self._features([normal], cache) as found:
-                refuse_any(
-                    "These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in found.summary.failed.items()]
-                )
-                if self._run and self._run.record:
-                    videos = list(found.videos.values())
-                    refuse_leaks(self._run.record.videos, videos, found.streams.inventory(videos).fingerprints)
-                scores = [self._follow(sequence, found.streams)[0] for sequence in found.sequences]
+            found = self._features([normal], cache)
+            refuse_any(
+                "These videos cannot serve for calibration:", [f"{k}: {v}" for k, v in found.summary.failed.items()]
+            )
+            if self._run and self._run.record:
+                videos = list(found.videos.values())
+                refuse_leaks(self._run.record.videos, videos, found.streams.inventory(videos).fingerprints)
+            scores = [self._follow(sequence, found.streams)[0] for sequence in found.sequences]
         elif self._run and self._run.path and RunFolder(self._run.path).calibration.exists():
             scores = list(read_scores(RunFolder(self._run.path).calibration).values())
         else:
@@ -157,7 +179,8 @@ class Detector:
         Features are kept in `cache` if one is given, so that a second look at a video costs almost nothing.
         """
         scores, events, footage = dict[str, Scores](), {}, dict[str, Footage]()
-        with self._features(paths, cache) as found, progress_bar("Scoring", len(found.videos), "videos") as progress:
+        found = self._features(paths, cache)
+        with progress_bar("Scoring", len(found.videos), "videos") as progress:
             for sequence in found.sequences:
                 joined, events[sequence] = self._follow(sequence, found.streams)
                 scores |= sequence.split(joined)
@@ -175,16 +198,18 @@ class Detector:
             boxes = Streams(store, [motion.name])
             placed = [sequence.place(event, boxes) for sequence, own in events.items() for event in own]
         scores = {name: scores[name] for name in found.videos if name in scores}
-        return Detection(
-            sorted(placed, key=lambda e: -e.peak_score), scores, found.summary, self.rule, self.name, footage
-        )
+        recordings = {str(each.path): each for sequence in found.sequences for each in sequence.recordings}
+        scored = Scored(self.setup, found.streams, recordings, self.fps, found.scratch)
+        placed.sort(key=lambda event: -event.peak_score)
+        return Detection(placed, scores, found.summary, self.rule, self.name, footage, scored)
 
     def _follow(self, sequence: FileSequence, streams: Streams) -> tuple[Scores, list[Event]]:
+        """The one reading that the scores keep is their logit before any lessons."""
         scorer, pieces, events = self.scorer_for(sequence.recordings[0].settings), [], []
         tracker = EventTracker("", self.rule_for(sequence.recordings[0]), scorer.guess)
         for piece in score_pieces(scorer, streams, sequence.parts):
             events += tracker.push(piece)
-            pieces.append(replace(piece, readings=None))
+            pieces.append(replace(piece, readings=untaught_logits(scorer, piece)[:, None]))
         return Scores.join(pieces), events + tracker.finish()
 
     def rule_for(self, recording: Recording) -> EventRule:
@@ -202,8 +227,7 @@ class Detector:
     def _extractor(self) -> Extractor:
         return Extractor(self.targets, self.options)
 
-    @contextmanager
-    def _features(self, paths: Sequence[Path | str], cache: Path | None) -> Iterator[_Extracted]:
+    def _features(self, paths: Sequence[Path | str], cache: Path | None) -> _Extracted:
         survey = find_footage(paths)
         replace(survey, missed={}).report()
         recordings: list[Recording] = self.cameras.identify(survey.videos)
@@ -214,22 +238,28 @@ class Detector:
             for r in recordings
         }
         targets = list(dict.fromkeys(self.targets))
-        with nullcontext(cache) if cache else tempfile.TemporaryDirectory(prefix="vad-") as store:
-            # The largest first, or it would be decoded alone at the end.
-            summary = extract_features(
-                sorted(videos.values(), key=lambda video: -size_of(video.path)),
-                store,
-                targets,
-                self.options,
-                replace=True,
-                extractor=self._extractor,
-            )
-            summary.failed |= {name: "no such file" for name, video in videos.items() if not video.path.exists()}
-            summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}
-            streams = Streams(store, [target.name for target in self.targets])
-            read = [recording for recording in recordings if str(recording.path) not in summary.failed]
-            timelines = {str(recording.path): streams.timeline(str(recording.path)) for recording in read}
-            yield _Extracted(streams, videos, list(FileSequence.among(read, timelines)), summary)
+        scratch = None if cache else _Scratch()
+        store = scratch.path if scratch else cache
+        assert store
+        # The largest first, or it would be decoded alone at the end.
+        summary = extract_features(
+            sorted(videos.values(), key=lambda video: -size_of(video.path)),
+            store,
+            targets,
+            self.options,
+            replace=True,
+            extractor=self._extractor,
+        )
+        summary.failed |= {name: "no such file" for name, video in videos.items() if not video.path.exists()}
+        summary.failed |= {printable(path): cause for path, cause in survey.missed.items()}
+        streams = Streams(store, [target.name for target in self.targets])
+        read = [recording for recording in recordings if str(recording.path) not in summary.failed]
+        timelines = {str(recording.path): streams.timeline(str(recording.path)) for recording in read}
+        return _Extracted(streams, videos, list(FileSequence.among(read, timelines)), summary, scratch)
+
+
+def _prompts_of(camera: Camera) -> Prompts:
+    return Prompts(prompts=camera.prompts, normal_prompts=camera.normal_prompts)
 
 
 def _named_by_recipe(target: Target) -> Target:

@@ -4,27 +4,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.outputs import PAGE_MARK, Output, table_mark
 from ..core.progress import counted, log, print_table
 from ..data_manifests.tables import write_table
 from ..detect import Event, EventRule, Scores
-from ..evaluate import score_files, write_scores
-from ..findings import COLUMNS, KEEP_GB, Finding, Findings, Footage, adopt_table, cells_of, line_of, record_events
-from ..findings.database import CLIPS_FOLDER
+from ..evaluate import write_scores
+from ..findings import (
+    COLUMNS,
+    FINDINGS,
+    KEEP_GB,
+    Finding,
+    Findings,
+    Footage,
+    adopt_table,
+    cells_of,
+    line_of,
+    prune,
+    record_events,
+)
 from ..reports.detection import write_detection_report
 from ..reports.page import time_of
 from ..store import Summary
+from .scored import Scored
 
 EVENTS_PRINTED = 20
-FINDINGS = Output(
-    "vad-detect",
-    {
-        "report.html": PAGE_MARK + rb".*<title>[\d,]+ events? in",
-        "events.csv": table_mark(r"video,start_seconds,\S*,guess(,id,\S*)?"),
-        "scores.csv": table_mark(*score_files.COLUMNS),
-        f"{CLIPS_FOLDER}/event-[0-9][0-9][0-9].mp4": rb".{4}ftypisom",
-    },
-)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Detection:
     rule: EventRule
     scorer: str
     footage: dict[str, Footage] = field(default_factory=dict)
+    scored: Scored | None = None
 
     def save(
         self, folder: Path | str, *, keep_gb: float = KEEP_GB, announce: Callable[[str], object] | None = None
@@ -54,7 +57,9 @@ class Detection:
             for finding in found:
                 if announce and finding.id in new:
                     announce(line_of("start", **cells_of(finding.event)))
-            if removed := findings.prune(keep_gb):
+            if self.scored:
+                self.scored.keep(findings, self.scores)
+            if removed := prune(findings, keep_gb):
                 log.info("The %s went, to keep within %g GB (--keep-gb).", counted(removed, "oldest clip"), keep_gb)
             with FINDINGS.replace(folder) as stage:
                 self.write(stage, findings, found)

@@ -10,11 +10,9 @@ import numpy as np
 from ..core.boxes import Box
 from ..core.timeline import Timeline
 from ..data_manifests.cameras import Recording
+from ..data_manifests.recordings import SEAM_SECONDS
 from ..detect import Event, Scores
 from ..store import Streams
-
-SEAM_SECONDS = 2.0
-"""Names give times to the second, and recorders cut at key frames."""
 
 
 def follows(last: Recording, duration: float, recording: Recording) -> bool:
@@ -49,8 +47,11 @@ class FileSequence:
         ]
 
     def split(self, scores: Scores) -> dict[str, Scores]:
-        values = np.split(scores.values, np.cumsum([len(timeline) for timeline in self.timelines])[:-1])
-        return dict(zip(self.names, map(Scores, self.timelines, values), strict=True))
+        firsts = accumulate(map(len, self.timelines), initial=0)
+        return {
+            name: replace(scores[first : first + len(timeline)], timeline=timeline)
+            for name, timeline, first in zip(self.names, self.timelines, firsts, strict=False)
+        }
 
     def file_at(self, seconds: float) -> int:
         return min(int(np.searchsorted(self._seconds, seconds, "right")), len(self.names)) - 1

@@ -95,17 +95,18 @@ def load_clip(backbone: Backbone, state: State | None) -> Any:
 
 
 @torch.inference_mode()
-def embed_texts(backbone: Backbone, texts: Sequence[str], state: State | None) -> Tensor:
+def embed_texts(clip: Any, texts: Sequence[str]) -> Tensor:
     """(texts, 512), of unit length, in the space of the image features."""
     import open_clip
 
     tokens = open_clip.tokenize(list(texts), context_length=MOST_TOKENS + 1)  # It would cut a text without saying so.
     if cut := tokens[:, -1].nonzero().tolist():
         raise VadError(f"CLIP reads {MOST_TOKENS} tokens, or about 50 words. Shorten {texts[cut[0][0]]!r:.80}.")
-    clip = load_clip(backbone, state)
     # Attention is causal, so the padding after the longest text changes nothing and can go.
-    length = int(tokens.argmax(dim=1).max()) + 1
-    clip.positional_embedding = nn.Parameter(clip.positional_embedding[:length])
-    clip.attn_mask = clip.attn_mask[:length, :length]
-    features: Tensor = clip.encode_text(tokens[:, :length], normalize=True)
+    length, whole = int(tokens.argmax(dim=1).max()) + 1, (clip.positional_embedding, clip.attn_mask)
+    clip.positional_embedding, clip.attn_mask = nn.Parameter(whole[0][:length], False), whole[1][:length, :length]
+    try:
+        features: Tensor = clip.encode_text(tokens[:, :length], normalize=True)
+    finally:
+        clip.positional_embedding, clip.attn_mask = whole
     return features

@@ -12,6 +12,12 @@ from ...core.timeline import DEFAULT_FPS
 if TYPE_CHECKING:
     from .gops import Sift
 
+SQUEEZED = {(width, height): 4 / 3 for width in (704, 720) for height in (240, 288)} | {
+    (960, 1080): 16 / 9,
+    (944, 1080): 16 / 9,
+}
+"""Sizes in which recorders keep every other row or column (2CIF, 1080N), mostly without saying so."""
+
 
 class Frame(NamedTuple):
     number: int
@@ -22,6 +28,18 @@ class Frame(NamedTuple):
     picture: av.VideoFrame
     step: float = 0.0
     """The recent time between frames, where that may differ from `duration`."""
+    pixel_aspect: float = 0.0
+    """A pixel's width over its height, if the source declares it."""
+
+    @property
+    def shape(self) -> float:
+        """The picture's width over its height, as it is meant to be shown."""
+        size = self.picture.width, self.picture.height
+        return (
+            SQUEEZED[size]
+            if size in SQUEEZED and self.pixel_aspect in (0, 1)
+            else size[0] / size[1] * (self.pixel_aspect or 1)
+        )
 
 
 class Decoder(ABC):

@@ -58,6 +58,7 @@ class PyAvDecoder(Decoder):
             promised = stream.frames / rate if kind == "avi" else (stream.duration or 0) * tick or self.expected_seconds
             indexed = stream.frames if kind.startswith("mov") else 0
             self._name_other_tracks(container)
+            pixel_aspect = float(stream.sample_aspect_ratio or 0)
 
         clock, number, lost, faults, faulty_at = Clock(1 / rate), -1, 0, 0, list[float]()
         for picture, ticks, length in self._pictures():
@@ -78,9 +79,8 @@ class PyAvDecoder(Decoder):
             number, lost, faults = number + 1 + missing, lost + missing, self._faults
             self._frames_since_fault += 1
             duration = length * tick if length and not bare and not clock.mended else clock.step
-            yield Frame(
-                number, clock.seconds, clock.step if is_gap(duration, clock.step) else duration, picture, clock.step
-            )
+            duration = clock.step if is_gap(duration, clock.step) else duration
+            yield Frame(number, clock.seconds, duration, picture, clock.step, pixel_aspect)
         if number < 0 and not has_size:  # FFmpeg withholds a size that is past the limit.
             raise VideoError(f"its frames have no size, or one past the limit of {MOST_PIXELS:,} pixels")
 

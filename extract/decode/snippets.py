@@ -79,9 +79,19 @@ class View:
     @classmethod
     def fitted(cls, picture: av.VideoFrame, turned: Orientation, longest: int) -> "View":
         """The picture's own upright shape, in even sides no longer than that."""
-        sides = (picture.width, picture.height) if turned[0] else (picture.height, picture.width)
-        height, width = (max(round(side * min(longest / max(sides), 1) / 2), 1) * 2 for side in sides)
-        return cls((), height, width)
+        return cls._within(picture.height, picture.width, turned, longest)
+
+    @classmethod
+    def shown(cls, frame: Frame, turned: Orientation, longest: int) -> "View":
+        """The same for people, and so with square pixels."""
+        height = max(frame.picture.height, frame.picture.width / frame.shape)
+        return cls._within(height, height * frame.shape, turned, longest)
+
+    @classmethod
+    def _within(cls, height: float, width: float, turned: Orientation, longest: int) -> "View":
+        sides = (width, height) if turned[0] else (height, width)
+        rows, columns = (max(round(side * min(longest / max(sides), 1) / 2), 1) * 2 for side in sides)
+        return cls((), rows, columns)
 
 
 class Renderer:

@@ -90,7 +90,7 @@ class StreamDecoder(Decoder):
                         time.sleep(max(self.began + seconds - now, 0))
                         now = time.monotonic()
                     self.began, heard = min(self.began + DRIFT * step, now - seconds), now
-                    yield Frame(number, seconds, step, picture, step)
+                    yield Frame(number, seconds, step, picture, step, float(stream.sample_aspect_ratio or 0))
                     number += 1
                 if (delay := now - self.began - seconds - HLS_SECONDS * (on.format.name == "hls")) > HOPELESS_SECONDS:
                     raise VideoError(f"it fell {HOPELESS_SECONDS:g} s behind")

@@ -14,7 +14,7 @@ from torchvision.transforms.functional import five_crop
 
 from vad.core.errors import VadError
 from vad.extract import BACKBONES, STAND_IN, create_backbone, plan_targets
-from vad.extract.backbones.clip import embed_texts
+from vad.extract.backbones.clip import embed_texts, load_clip
 from vad.extract.backbones.registry import find_backbone
 from vad.extract.crops import CropNetwork
 from vad.extract.decode.snippets import View
@@ -94,7 +94,7 @@ def test_clip_matches_open_clip_on_real_weights(official_weights, relative_error
     assert relative_error(create_backbone(name)(pictures), original.encode_image(pictures)) < 1e-4
     texts = ["a fire", "people walking along a quiet street"]
     expected = original.encode_text(open_clip.tokenize(texts), normalize=True)
-    assert relative_error(embed_texts(BACKBONES[name], texts, read_checkpoint(file)), expected) < 1e-4
+    assert relative_error(embed_texts(load_clip(BACKBONES[name], read_checkpoint(file)), texts), expected) < 1e-4
 
 
 def test_a_timm_model_has_its_own_weights_size_and_normalisation(official_weights, relative_error):

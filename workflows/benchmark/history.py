@@ -32,7 +32,7 @@ def with_a_free_name(experiment: Experiment, out: Path) -> Experiment:
     """An experiment whose name an earlier one with other settings has is named after what differs."""
     while other := RunFolder(run_folder(out, experiment, 0)).started():
         ours = {key: value for table in experiment.settings for key, value in table}
-        theirs = dict(type(experiment.settings[0]).parse(other.model_settings, "the run")) | dict(other.training)
+        theirs = dict(type(experiment.settings[0]).parse(other.model_settings, "the run")) | dict(other.training or {})
         if not (changes := [f"{key} {value}" for key, value in ours.items() if value != theirs[key]]):
             break
         experiment = replace(experiment, variant=", ".join(filter(None, [experiment.variant, *changes[:3]])))

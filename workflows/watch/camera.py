@@ -10,13 +10,14 @@ from typing import Literal
 
 from ...core.boxes import Box
 from ...core.timeline import Span
-from ...detect import Event, EventRule, EventTracker, LiveScores, ModelScorer, PromptScorer, Scores
+from ...detect import Detects, Event, EventRule, EventTracker, LiveScores, Scores, untaught_logits
 from ...detect.stream import Features
 from ...extract import UPRIGHT, Frame, Orientation
 from ..sequences import follows
 from .feeds import Part, Seen
 from .incident import Incident
 from .journal import Journal
+from .reels import ReelKeeper, ScoredRow
 
 HELD_SECONDS = 7.0
 """Of pictures: a clip's margin, and the time that it takes to know of an event."""
@@ -44,19 +45,20 @@ class _Placed:
 class CameraWatch:
     def __init__(
         self,
-        scorer: ModelScorer | PromptScorer,
+        scorer: Detects,
         rule: EventRule,
         journal: Journal,
         scores: LiveScores,
         scored: Callable[[Part, Span, float], None],
+        reels: ReelKeeper,
     ) -> None:
-        self.scores, self._rule, self._journal, self._scored = scores, rule, journal, scored
+        self.scores, self._rule, self._journal, self._scored, self._reels = scores, rule, journal, scored, reels
         self._scorer, self._tracker = scorer, EventTracker("", rule, scorer.guess)
         self._parts: deque[_Placed] = deque()
         self._frames: deque[Frame] = deque()
         self._turned: Orientation = UPRIGHT
         self._boxes: deque[tuple[float, Box]] = deque(maxlen=64)
-        self._unscored: deque[tuple[Part, Span]] = deque()
+        self._unscored: deque[tuple[Part, Span, datetime | None, Features]] = deque()
         self._first, self._last = 0.0, Span(0, 0, 0, 0)
         self._incident: Incident | None = None
         self._home: _Placed | None = None
@@ -65,7 +67,9 @@ class CameraWatch:
         """By `time.monotonic`: when to stop waiting for the next file."""
 
     def see(self, seen: Seen, row: Features, box: Box) -> None:
-        if not seen.part.stamp and seen.span.start > self._last.end:  # A stream has stalled, and may have kept its line.
+        if (
+            not seen.part.stamp and seen.span.start > self._last.end
+        ):  # A stream has stalled, and may have kept its line.
             self.interrupt()
         if not self._parts or seen.part is not self._parts[-1].part:
             self._turn_to(seen)
@@ -73,7 +77,7 @@ class CameraWatch:
         placed.zero, self._turned, self.expires = seen.zero, seen.turned, math.inf
         self._last = span.later(placed.seconds, placed.frames)
         self.scores.add(self._last, row)
-        self._unscored.append((seen.part, span))
+        self._unscored.append((seen.part, span, seen.zero, row))
         self._boxes.append((self._last.end, box))
         frames = [frame._replace(seconds=frame.seconds + placed.seconds) for frame in seen.frames]
         self._frames += frames
@@ -92,6 +96,7 @@ class CameraWatch:
         """An event may go on in a recorder's next file."""
         if self._parts and self._parts[-1].part.recording.start:
             self.judge(everything=True)
+            self._reels.save()
             self.expires = time.monotonic() + self._last.end - self._parts[-1].seconds + NEXT_FILE_SECONDS
         else:
             self.interrupt()
@@ -99,6 +104,7 @@ class CameraWatch:
     def interrupt(self) -> None:
         """The pictures have stopped."""
         self.judge(everything=True)
+        self._reels.save()
         for event in self._tracker.finish():
             self._report(event, "cut off" if event.end_seconds > self._last.end - 1 else "ended")
         self._tracker, self.expires = EventTracker("", self._rule, self._scorer.guess), math.inf
@@ -117,8 +123,10 @@ class CameraWatch:
             self._first = seen.span.start
 
     def _follow(self, scores: Scores) -> None:
-        for value in scores.values.tolist():
-            self._scored(*self._unscored.popleft(), value)
+        for value, untaught in zip(scores.values.tolist(), untaught_logits(self._scorer, scores).tolist(), strict=True):
+            part, span, zero, row = self._unscored.popleft()
+            self._scored(part, span, value)
+            self._reels.add(part, zero, ScoredRow(span, value, untaught, row))
         for event in self._tracker.push(scores):
             self._report(event, "ended")
         if self._tracker.ongoing:
@@ -135,7 +143,7 @@ class CameraWatch:
     def _begin(self, event: Event, home: _Placed) -> Incident:
         journal, source = self._journal, home.part.source
         if source.path and (known := journal.findings.known(event, source)):  # The file is being read again.
-            return Incident(journal, known[0], is_told=known[0].state == "ended")
+            return Incident(journal, known[0], is_told=known[0].state in ("ended", "marked"))
         resumes = event.start_seconds + home.seconds < self._first + RESUMED_SECONDS
         if resumes and event.start_time and (cut := journal.cut_off(event.camera, event.start_time, OUTAGE_SECONDS)):
             return Incident(journal, cut)

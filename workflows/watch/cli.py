@@ -53,7 +53,7 @@ def watch(
     With no source, it takes those of cameras.toml.
     """
     with reporting():
-        rule = {"threshold": threshold, "smoothing": smoothing, "gap": TRAINED_GAP if model and gap is None else gap}
+        rule = {"threshold": threshold, "smoothing": smoothing, "gap": gap}
         options = shared.DetectorOptions(
             *(out, model, prompt or [], normal_prompt or [], only_prompts, cameras, rule),
             *(false_alarms_per_hour, calibrate, every_snippet, fps, weights),
@@ -69,6 +69,8 @@ def watch(
         from .watch import watch
 
         detector = options.detector(settings, extract.ExtractOptions(device, precision))
+        if gap is None and not detector.rule.lulls:
+            detector.rule = detector.rule.model_copy(update={"gap": TRAINED_GAP})
         if false_alarms_per_hour is not None:
             detector.calibrate(false_alarms_per_hour, calibrate, cache=out / "features")
         stop = threading.Event()

@@ -105,12 +105,12 @@ class Feed(threading.Thread):
         turned = None
         for snippet, pictures, span in snippets_of(decoder, request):
             turned = turned or orientation(snippet[0].picture)
-            size = View.fitted(snippet[0].picture, UPRIGHT, LONG_SIDE)
+            size = View.shown(snippet[0], UPRIGHT, LONG_SIDE)
             few = {snippet[place].number: snippet[place] for place in CLIP_PLACES}.values()
             small = {id(frame.picture): frame.picture for frame in few}
-            if max(snippet[0].picture.width, snippet[0].picture.height) > LONG_SIDE:
+            if (snippet[0].picture.width, snippet[0].picture.height) != (size.width, size.height):
                 small = {key: each.reformat(size.width, size.height, threads=1) for key, each in small.items()}
-            frames = [frame._replace(picture=small[id(frame.picture)]) for frame in few]
+            frames = [frame._replace(picture=small[id(frame.picture)], pixel_aspect=1) for frame in few]
             yield Seen(part, span, pictures, frames, turned, part.recording.start)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from ...core.files import write_bytes
 from ...core.progress import counted, log
-from ...findings import Finding, Findings, cells_of, line_of
+from ...findings import Finding, Findings, cells_of, line_of, prune
 from .alerts import Courier
 
 RETRY_SECONDS, PRUNE_SECONDS = 1.0, 60.0
@@ -90,7 +90,7 @@ class Journal:
         if now or time.monotonic() > self._pruned_at + PRUNE_SECONDS:
             self._pruned_at = time.monotonic()
             with suppress(OSError):  # The next write says so.
-                self.findings.prune(self._keep_gb)
+                prune(self.findings, self._keep_gb)
         self.flush()
 
     def close(self) -> None:

@@ -18,15 +18,16 @@ from ...core.progress import counted, log
 from ...data_manifests.cameras import Recording
 from ...detect import LiveScores
 from ...extract import Extractor, Request, SharedNetworks, view_of
-from ...findings import KEEP_GB, Findings, Footage, adopt_table
+from ...findings import FINDINGS, KEEP_GB, Findings, Footage, Reels, adopt_table
 from ...store import Summary, paired_crops
 from ..detect import Detector
-from ..detection import FINDINGS, Detection
+from ..detection import Detection
 from .alerts import Courier
 from .camera import CameraWatch
 from .feeds import Feed, FolderFeed, Over, Seen, StreamFeed
 from .journal import Journal
 from .memory import Backgrounds, RecentScores
+from .reels import ReelKeeper
 from .sources import Folder, Stream
 from .status import Status
 
@@ -50,6 +51,7 @@ def watch(
     """Until `stop` is set, or for `seconds`. `announce` gets the lines of JSON."""
     with FINDINGS.reserve(out, wait=True), Findings(out) as findings:
         adopt_table(findings)
+        Reels(findings).use(detector.setup)
     backgrounds, began = Backgrounds(out, [target.recipe for target in detector.targets]), time.time()
     with locked(backgrounds.folder, wait=False), half_of_the_threads(), Findings(out) as findings:
         journal = Journal(findings, couriers, keep_gb, announce)
@@ -192,7 +194,8 @@ class _Loop:
             scorer = self._detector.scorer_for(recording.settings)
             scores = LiveScores(scorer, self._backgrounds.load(recording.camera, recording.settings.ignore))
             rule = self._detector.rule_for(recording)
-            self._cameras[key] = recording, CameraWatch(scorer, rule, self._journal, scores, self.recent.add)
+            reels = ReelKeeper(self._journal, self._detector.setup, self._detector.fps)
+            self._cameras[key] = recording, CameraWatch(scorer, rule, self._journal, scores, self.recent.add, reels)
             self._saved_at[key] = time.monotonic()
         return self._cameras[key][1]
 
