@@ -45,12 +45,17 @@ def generate(out, moving):
             with findings.transaction():
                 for number in range(REELS):
                     rows = number * MOST_ROWS + np.arange(MOST_ROWS + 1)
-                    timeline, values = Timeline.unbroken(16 * rows, rows * ROW_SECONDS), random.uniform(0.1, 0.25, MOST_ROWS)
+                    timeline, values = (
+                        Timeline.unbroken(16 * rows, rows * ROW_SECONDS),
+                        random.uniform(0.1, 0.25, MOST_ROWS),
+                    )
                     if camera * REELS + number in alarmed:
                         values[100:108] = peak = random.uniform(0.55, 0.95)
                         start, end = timeline.starts[100], timeline.ends[107]
                         times = [MONDAY + timedelta(seconds=each) for each in (start, end)]
-                        event = Event(name, start, end, peak, start, 0, 0, f"possibly kind {number % 12}", None, name, *times)
+                        event = Event(
+                            name, start, end, peak, start, 0, 0, f"possibly kind {number % 12}", None, name, *times
+                        )
                         found.append(Finding(findings.named(event, origin.source), clip=(start - 3, end + 3)))
                     looks = noise[camera] + noise[random.integers(CAMERAS, len(noise), looks_a_reel)] / 3
                     views = (np.arange(MOST_ROWS) * looks_a_reel // MOST_ROWS)[:, None].repeat(2, axis=1)
@@ -92,7 +97,9 @@ def measure(page, url, findings):
     page.get_by_role("tab", name="Learn").click()
     ids = [finding.id for finding in findings.select()]
     for count in (50, EVENTS):
-        findings.judge(dict.fromkeys(ids) | {id: ["right", "wrong"][n % 2] for n, id in enumerate(ids[:: EVENTS // count])})
+        findings.judge(
+            dict.fromkeys(ids) | {id: ["right", "wrong"][n % 2] for n, id in enumerate(ids[:: EVENTS // count])}
+        )
         seconds = timed(lambda: (page.get_by_text("Learn from my").click(), page.get_by_text("Discard it").click()))
         print(f"Learning from {count:,} verdicts: {seconds:.1f} s")
     findings.judge(dict.fromkeys(ids))

@@ -13,7 +13,8 @@ from vad.data_manifests import read_manifest
 from vad.detect import find_events
 from vad.detect.events import smooth
 from vad.evaluate.curves import Curve
-from vad.evaluate.metrics import Result, event_ap
+from vad.evaluate.metrics import event_ap
+from vad.evaluate.results import Result
 from vad.evaluate.truth import Truth, frame_truth
 from vad.findings import Findings
 from vad.review import learn_from_verdicts
@@ -36,7 +37,11 @@ def measure(detector, videos, cache):
     """Event AP at IoU 0.1; and the 10 s stretches clear of any event that pass a threshold which finds most events."""
     scores, results, true, quiet = detector.detect(*videos, cache=cache).scores, [], [], []
     for name, own in scores.items():
-        truth, timeline, levels = truth_of(videos[name], own.timeline), own.timeline, smooth(own, detector.rule.smoothing)
+        truth, timeline, levels = (
+            truth_of(videos[name], own.timeline),
+            own.timeline,
+            smooth(own, detector.rule.smoothing),
+        )
         results.append(Result(videos[name], own, truth, find_events(name, own, detector.rule)))
         clear = np.ones(len(levels), bool)
         for start, end in truth.events:
@@ -68,7 +73,9 @@ def main():
             event = finding.event
             if event.video in videos:
                 true = truth_of(videos[event.video], detection.scores[event.video].timeline).events
-                answers[event] = "right" if any(event.start_seconds < b and event.end_seconds > a for a, b in true) else "wrong"
+                answers[event] = (
+                    "right" if any(event.start_seconds < b and event.end_seconds > a for a, b in true) else "wrong"
+                )
         for order in ("strongest first", "as they come"):
             figures, used = [], []
             for seed in range(options.seeds):
@@ -85,8 +92,13 @@ def main():
                 used.append([[answers[e] for e in queue[: COUNTS[-1]]].count(kind) for kind in ("right", "wrong")])
             print(f"{order}; at the end, {np.mean(used, axis=0)} right and wrong")
             gains = np.array(figures)[..., 0] - np.array(figures)[:, :1, 0]
-            for count, (ap, alarms), worst in zip([0, *COUNTS], np.mean(figures, axis=0), gains.min(axis=0), strict=True):
-                print(f"  {count:2} verdicts: AP {ap:.3f} (worst change {worst:+.3f}), {alarms:.1f} false alarms", flush=True)
+            for count, (ap, alarms), worst in zip(
+                [0, *COUNTS], np.mean(figures, axis=0), gains.min(axis=0), strict=True
+            ):
+                print(
+                    f"  {count:2} verdicts: AP {ap:.3f} (worst change {worst:+.3f}), {alarms:.1f} false alarms",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

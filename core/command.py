@@ -22,6 +22,9 @@ ResultsOption = Annotated[Path, typer.Option(help="The folder for the results.")
 ReplaceOption = Annotated[bool, typer.Option("--replace", help="Redo videos whose source has changed.")]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
 PrecisionOption = Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")]
+BoardOption = Annotated[
+    Path | None, typer.Option(help="Log to that folder for TensorBoard, with that extra installed.")
+]
 ThreadsOption = Annotated[int | None, typer.Option(min=1, help="CPU threads to train on. [default: every core]")]
 DecoderOption = Annotated[str, typer.Option(help="pyav, or decord with that extra installed.")]
 WeightsOption = Annotated[

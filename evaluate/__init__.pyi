@@ -1,3 +1,4 @@
+from .comparison import Comparison as Comparison
 from .evaluation import Evaluation as Evaluation
 from .evaluation import Evaluator as Evaluator
 from .leaks import refuse_leaks as refuse_leaks

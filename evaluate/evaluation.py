@@ -1,11 +1,12 @@
 """Scores against labels: of a run, of the untrained scorer, or from any other tool's file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.errors import VadError, look_up, refuse_any
@@ -15,11 +16,14 @@ from ..data_manifests.official import shortfall
 from ..detect import UNTRAINED_RULE, EventRule, Scorer, Scores, find_events
 from ..runs import Prompts
 from ..store import FeatureSet, Streams
+from .errors import Error, errors_of, tallies
 from .leaks import Fingerprints, refuse_leaks
-from .metrics import Result, compute_metrics
-from .score_files import read_scores
+from .metrics import Draws, bootstrap, compute_metrics
+from .results import Result
+from .score_files import events_frame, read_scores, scores_frame
 from .stored import check_features, prompt_scorer, rule_of, run_scorer, score_pieces
 from .truth import PROTOCOLS, frame_truth
+from .wording import METRICS
 
 if TYPE_CHECKING:
     from ..extract import WeightFiles
@@ -35,6 +39,46 @@ class Evaluation:
     samples: Mapping[str, Mapping[int, NDArray[np.float32]]] = field(default_factory=dict)
     """What the scorer made of a few evenly spread rows of each video, for plotting."""
     training_log: Sequence[dict[str, float]] = ()
+    draws: Draws = field(default_factory=dict)
+    method: str | None = None
+    """The same for runs that differ only in their seed."""
+
+    @classmethod
+    def of(cls, results: list[Result], facts: dict[str, Any], **others: Any) -> "Evaluation":
+        draws, detections = bootstrap(results), tallies(results, EventRule(**facts["events"]))
+        metrics = compute_metrics(results, draws) | {"detections": detections}
+        return cls(results, metrics | {k: v for k, v in facts.items() if k not in metrics}, draws=draws, **others)
+
+    def within(self, video_ids: Collection[str]) -> "Evaluation":
+        """On those videos alone."""
+        if not (
+            dropped := {
+                r.video.video_id: "another scorer lacks it" for r in self.results if r.video.video_id not in video_ids
+            }
+        ):
+            return self
+        results = [result for result in self.results if result.video.video_id in video_ids]
+        partial = shortfall(results[0].video.benchmark or "", (r.video for r in results), [self.metrics["split"]])
+        facts = self.metrics | {"missing": self.metrics["missing"] | dropped, "partial": partial}
+        return self.of(results, facts, samples=self.samples, training_log=self.training_log, method=self.method)
+
+    def scores_frame(self) -> pd.DataFrame:
+        """A row a snippet, with the columns of `scores.csv`."""
+        return scores_frame({result.video.video_id: result.scores for result in self.results})
+
+    def events_frame(self) -> pd.DataFrame:
+        """A row an alarm, with the columns of `events.csv`."""
+        return events_frame([event for result in self.results for event in result.events])
+
+    def errors_frame(self) -> pd.DataFrame:
+        """A row for each miss and each false alarm."""
+        return pd.DataFrame([error for result in self.results for error in errors_of(result)], columns=Error._fields)
+
+    def metrics_frame(self) -> pd.DataFrame:
+        """A row a metric: its value, its 95% interval, and what chance gets."""
+        own = self.metrics
+        rows = {key: [own[key], *own["intervals"].get(key, [None] * 2), own["chance"].get(key)] for key in METRICS}
+        return pd.DataFrame.from_dict(rows, "index", float, ["value", "low", "high", "chance"]).rename_axis("metric")
 
 
 class Evaluator:
@@ -48,7 +92,10 @@ class Evaluator:
         protocol: str = "every-frame",
         rule: EventRule | None = None,
         allow_missing: bool = False,
+        name: str | None = None,
     ) -> None:
+        """`name` is what the report calls the data."""
+        self._name = name or next((video.benchmark for video in videos), None)
         look_up("protocol", protocol, PROTOCOLS)
         self._all, self._split, self._protocol = videos, split, protocol
         self._given_rule, self._rule, self._allow_missing = rule, rule or EventRule(), allow_missing
@@ -76,12 +123,14 @@ class Evaluator:
         scorer = run_scorer(run, Compute.choose(device).device)
         facts = {
             "scorer": run.name,
+            "run": run.label,
             "selection": run.selection,
             "selected_on_test": run.selected_on_test,
             "seed": record and record.seed,
             "recipe_trusted": trust_recipe,
         }
-        return self._from_store(scorer, streams, record.videos if record else {}, facts, run.log)
+        learnt, method = (record.videos, record.method) if record else ({}, None)
+        return self._from_store(scorer, streams, learnt, facts, training_log=run.log, method=method)
 
     def zero_shot(
         self,
@@ -108,7 +157,7 @@ class Evaluator:
         scores = read_scores(Path(path), self._all)
         missing = self._admit({v.video_id: f"not in {path}" for v in self.videos if v.video_id not in scores})
         results = self.results(scores)
-        return Evaluation(results, self._metrics(results, {"scorer": Path(path).name, "missing": missing}))
+        return self._evaluation(results, {"scorer": Path(path).name, "missing": missing})
 
     def results(self, scores: Mapping[str, Scores]) -> list[Result]:
         """Each scored video with its labels, joined by id."""
@@ -129,7 +178,7 @@ class Evaluator:
         streams: Streams,
         learnt: Fingerprints,
         facts: dict[str, Any],
-        training_log: Sequence[dict[str, float]] = (),
+        **others: Any,
     ) -> Evaluation:
         inventory = streams.inventory(self.videos)
         facts["features"] = [each.name for each in streams.sets]
@@ -141,7 +190,7 @@ class Evaluator:
                 scores[name], samples[name] = _score_and_sample(scorer, streams, name, rows)
                 progress.update(rows)
         results = self.results(scores)
-        return Evaluation(results, self._metrics(results, facts), samples, training_log)
+        return self._evaluation(results, facts, samples=samples, **others)
 
     def _admit(self, missing: dict[str, str]) -> dict[str, str]:
         lines = [f"{name}: {cause}" for name, cause in sorted(missing.items())]
@@ -150,15 +199,20 @@ class Evaluator:
         pass_over(missing)
         return missing
 
-    def _metrics(self, results: list[Result], facts: dict[str, Any]) -> dict[str, Any]:
+    def _evaluation(self, results: list[Result], facts: dict[str, Any], **others: Any) -> Evaluation:
         low = min(0, *(result.scores.values.min() for result in results))
         high = max(1, *(result.scores.values.max() for result in results))
         if not low <= self._rule.threshold <= high:
             raise VadError(f"--threshold {self._rule.threshold:g}: the scores run from {low:g} to {high:g}.")
         facts["split_caveat"] = describe_split(self._all, self._split)
         facts["partial"] = shortfall(self.videos[0].benchmark or "", (r.video for r in results), [self._split])
-        method = {"split": self._split, "protocol": self._protocol, "events": self._rule.model_dump()}
-        return compute_metrics(results) | method | {"selected_on_test": False} | facts
+        method = {
+            "data": self._name,
+            "split": self._split,
+            "protocol": self._protocol,
+            "events": self._rule.model_dump(),
+        }
+        return Evaluation.of(results, method | {"selected_on_test": False} | facts, **others)
 
 
 def _score_and_sample(

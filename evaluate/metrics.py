@@ -1,51 +1,42 @@
 """Every metric of both papers, and those that say more of what users will see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..core.progress import counted, print_table
-from ..data_manifests import Video
-from ..detect import Event, Scores
+from ..core.progress import clock, counted
 from .curves import Curve, rank
-from .truth import Truth
+from .results import Result
+from .wording import METRICS
 
 FAR_THRESHOLD = 0.5
 OVERLAPS = (0.1, 0.2, 0.3, 0.4, 0.5)
 RESAMPLES = 1000
 
-NAMES = {
-    "auc": "Frame AUC",
-    "ap": "AP, step-wise",
-    "pr_auc": "AP, trapezoid",
-    "auc_sub": "AUC within abnormal videos",
-    "ap_sub": "AP within abnormal videos",
-    "far": "Normal videos' frames at 0.5 or more",
-    "video_auc": "Video AUC",
-    "event_map": "Event mAP, IoU 0.1–0.5",
-    "false_alarms_per_hour": "False alarms an hour",
-    "label_only_auc": "Frame AUC of the video labels alone",
-}
+FEWEST_VIDEOS = 5
+"""Of each class that a metric rests on, for an interval."""
+LEAST_SECONDS = 600
+"""Of normal footage, for a rate."""
+SHUFFLES = 10
+
+KEYS = (*METRICS, "label_only_auc")
 _BOTH_FRAMES = "it needs normal frames, and abnormal videos with anomaly intervals"
 _BOTH_WITHIN = "it needs abnormal videos with anomaly intervals that leave some frames normal"
 REASONS = {
     **dict.fromkeys(["auc", "ap", "pr_auc", "label_only_auc"], _BOTH_FRAMES),
     **dict.fromkeys(["auc_sub", "ap_sub"], _BOTH_WITHIN),
-    **dict.fromkeys(["far", "false_alarms_per_hour"], "it needs normal videos"),
+    "far": "it needs normal videos",
+    "false_alarms_per_hour": f"it needs {LEAST_SECONDS // 60} minutes of normal videos",
     "video_auc": "it needs both normal and abnormal videos",
     "event_map": "it needs abnormal videos with anomaly intervals",
 }
 
 
-@dataclass(frozen=True)
-class Result:
-    video: Video
-    scores: Scores
-    truth: Truth | None
-    """None where the frame labels are unknown."""
-    events: list[Event]
+Draws = dict[str, NDArray[np.float64]]
+"""Each metric in each resampling of the videos."""
 
 
 class Pool:
@@ -54,6 +45,7 @@ class Pool:
     def __init__(self, results: Sequence[Result]) -> None:
         known = [(index, r.scores.values, r.truth) for index, r in enumerate(results) if r.truth]
         self.labels = np.array([result.video.label for result in results])
+        self.is_timed = np.array([bool(result.truth) for result in results])
         self._video_ranks = rank([result.scores.values.max() for result in results])
         self._owners = np.repeat([index for index, _, _ in known], [len(v) for _, v, _ in known]).astype(int)
         self.scores = np.concatenate([[], *(values for _, values, _ in known)])
@@ -87,29 +79,33 @@ class Pool:
         }
 
 
-def compute_metrics(results: Sequence[Result]) -> dict[str, Any]:
-    """What `metrics.json` holds. A metric that the labels cannot support is None, with its reason."""
+def compute_metrics(results: Sequence[Result], draws: Draws | None = None) -> dict[str, Any]:
+    """A metric that the labels cannot support is None, with its reason. `draws` are from `bootstrap`."""
     pool = Pool(results)
     normal_videos = [result for result in results if result.video.label == 0]
     hours = sum(result.scores.timeline.footage for result in normal_videos) / 3600
+    alarms = sum(len(result.events) for result in normal_videos)
     quiet = pool.normal * (pool.row_labels == 0)
     label_only = Curve.of(pool.row_labels, pool.abnormal, pool.normal)
     by_overlap = {str(overlap): event_ap(results, overlap) for overlap in OVERLAPS} if pool.abnormal.any() else {}
     metrics = pool.areas() | {
         "far": float(quiet[pool.scores >= FAR_THRESHOLD].sum() / quiet.sum()) if quiet.any() else None,
         "event_map": float(np.mean(list(by_overlap.values()))) if by_overlap else None,
-        "false_alarms_per_hour": sum(len(result.events) for result in normal_videos) / hours if hours else None,
+        "false_alarms_per_hour": alarms / hours if 3600 * hours >= LEAST_SECONDS else None,
         "label_only_auc": label_only.auc if label_only else None,
     }
     categories = np.array([result.video.category or "" for result in results])
     return {
-        **{name: metrics[name] for name in NAMES},
+        **{name: metrics[name] for name in KEYS},
         "videos": len(results),
+        "abnormal_videos": int(pool.labels.sum()),
         "frames": int(pool.abnormal.sum() + pool.normal.sum()),
         "abnormal_frames": int(pool.abnormal.sum()),
         "videos_without_frame_labels": sum(not result.truth for result in results),
         "reasons": {name: REASONS[name] for name, value in metrics.items() if value is None},
-        "intervals": bootstrap(pool),
+        "rests_on": _support(pool, 3600 * hours, sum(len(r.truth.events) for r in results if r.truth)),
+        "chance": _chance(pool, results),
+        "intervals": {name: ends for name, values in (draws or {}).items() if (ends := interval_from(values))},
         "event_ap": by_overlap,
         # Each category's videos against all the normal ones.
         "categories": {
@@ -120,18 +116,75 @@ def compute_metrics(results: Sequence[Result]) -> dict[str, Any]:
     }
 
 
-def bootstrap(pool: Pool) -> dict[str, list[float]]:
-    """95% intervals from resampling the videos of each class. Frames are not independent, so they would not do."""
-    random, draws = np.random.default_rng(0), []
-    for _ in range(RESAMPLES):
+def _support(pool: Pool, normal_seconds: float, events: int) -> dict[str, str]:
+    normal, abnormal, timed = (int(each.sum()) for each in (1 - pool.labels, pool.labels, pool.labels * pool.is_timed))
+    within = f"{timed:,} of " * (timed < abnormal) + counted(abnormal, "abnormal video")
+    return {
+        **dict.fromkeys(["auc", "ap", "pr_auc"], f"{normal:,} normal and {within}"),
+        **dict.fromkeys(["auc_sub", "ap_sub"], within),
+        **dict.fromkeys(
+            ["far", "false_alarms_per_hour"], f"{counted(normal, 'normal video')}, {clock(normal_seconds)} long"
+        ),
+        "video_auc": f"{normal:,} normal and {counted(abnormal, 'abnormal video')}",
+        "event_map": counted(events, "event"),
+    }
+
+
+def _chance(pool: Pool, results: Sequence[Result]) -> dict[str, float]:
+    """What the same scores and alarms would get if they fell at random."""
+    frames, abnormal = pool.abnormal + pool.normal, float(pool.abnormal.sum())
+    hours = sum(result.scores.timeline.footage for result in results) / 3600
+    chance = {
+        "auc": 0.5,
+        "auc_sub": 0.5,
+        "video_auc": 0.5,
+        "false_alarms_per_hour": sum(len(r.events) for r in results) / hours,
+    }
+    if frames.any():
+        chance["far"] = float(frames[pool.scores >= FAR_THRESHOLD].sum() / frames.sum())
+    if abnormal:
+        chance |= dict.fromkeys(["ap", "pr_auc"], abnormal / frames.sum())
+        chance["ap_sub"] = abnormal / frames[pool.row_labels == 1].sum()
+        shuffles = (_scattered([result for result in results if result.truth], seed) for seed in range(SHUFFLES))
+        chance["event_map"] = float(np.mean([event_ap(each, overlap) for each in shuffles for overlap in OVERLAPS]))
+    return chance
+
+
+def _scattered(results: Sequence[Result], seed: int) -> list[Result]:
+    random, lengths = np.random.default_rng(seed), np.array([result.scores.timeline.duration for result in results])
+    moved, events = [replace(result, events=[]) for result in results], [event for r in results for event in r.events]
+    for event, home in zip(events, random.choice(len(results), len(events), p=lengths / lengths.sum()), strict=True):
+        length = min(event.end_seconds - event.start_seconds, lengths[home])
+        start = random.uniform(0, lengths[home] - length)
+        moved[home].events.append(replace(event, start_seconds=start, end_seconds=start + length))
+    return moved
+
+
+def bootstrap(results: Sequence[Result]) -> Draws:
+    """Videos are resampled within their class: frames are not independent. The same videos give the same draws."""
+    pool, random, draws = Pool(results), np.random.default_rng(0), []
+    classes = pool.labels == 0, (pool.labels == 1) & pool.is_timed, ~pool.is_timed
+    normal, timed, untimed = (int(members.sum()) for members in classes)
+    enough = {
+        **dict.fromkeys(["auc", "ap", "pr_auc"], min(normal or timed, timed)),
+        **dict.fromkeys(["auc_sub", "ap_sub"], timed),
+        "video_auc": min(normal, timed + untimed),
+    }
+    names = [name for name, count in enough.items() if count >= FEWEST_VIDEOS]
+    for _ in range(RESAMPLES if names else 0):
         counts = np.zeros(len(pool.labels))
-        for members in (pool.labels == 0, pool.labels == 1):
-            counts[members] = np.bincount(
-                random.integers(members.sum() or 1, size=members.sum()), minlength=members.sum()
-            )
+        for members, size in zip(classes, (normal, timed, untimed), strict=True):
+            counts[members] = np.bincount(random.integers(size or 1, size=size), minlength=size)
         draws.append(pool.areas(counts))
-    found = {name: [value for draw in draws if (value := draw[name]) is not None] for name in draws[0]}
-    return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in found.items() if values}
+    return {name: np.array([draw[name] for draw in draws], np.float64) for name in names}
+
+
+def interval_from(draws: NDArray[np.float64]) -> list[float] | None:
+    """The middle 95%. None if the draws all but agree, which says only that the sample is too small to differ."""
+    if np.isnan(draws).all():
+        return None
+    low, high = np.nanquantile(draws, [0.025, 0.975]).tolist()
+    return [low, high] if high - low >= 1e-3 else None
 
 
 def event_ap(results: Sequence[Result], least_overlap: float) -> float:
@@ -160,43 +213,12 @@ def overlap(a: tuple[float, float], b: tuple[float, float]) -> float:
 
 def across_seeds(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The mean of each metric over several runs, with its standard deviation under `spread`."""
-    values = {name: [run[name] for run in runs] for name in NAMES if all(run[name] is not None for run in runs)}
+    values = {name: [run[name] for run in runs] for name in KEYS if all(run[name] is not None for run in runs)}
     return {
-        **{name: float(np.mean(values[name])) if name in values else None for name in NAMES},
+        **{name: float(np.mean(values[name])) if name in values else None for name in KEYS},
         **{key: runs[0][key] for key in ("videos", "frames", "abnormal_frames", "reasons")},
         **{key: runs[0].get(key) for key in ("split_caveat", "partial")},
         "spread": {name: float(np.std(each, ddof=1)) for name, each in values.items() if len(runs) > 1},
         "runs": len(runs),
         "selected_on_test": any(run["selected_on_test"] for run in runs),
     }
-
-
-def metric_rows(metrics: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """Name, value and remark, as the terminal and the report show them."""
-    rows = []
-    for key, name in NAMES.items():
-        remark = metrics["reasons"].get(key, "")
-        if key in metrics.get("intervals", {}):
-            remark = "95%: {:.3f} to {:.3f}".format(*metrics["intervals"][key])
-        elif key in metrics.get("spread", {}):
-            remark = f"± {metrics['spread'][key]:.4f} over {metrics['runs']} runs"
-        rows.append((name, "none" if metrics[key] is None else f"{metrics[key]:.4f}", remark))
-    return rows
-
-
-def print_metrics(metrics: dict[str, Any]) -> None:
-    frames = f"{counted(metrics['frames'], 'labelled frame')}, {metrics['abnormal_frames']:,} of them abnormal"
-    counts = f"{counted(metrics['videos'], 'video')}, {frames}"
-    print_table(counts, ["Metric", "Value", ""], metric_rows(metrics))
-    if "selection" in metrics:
-        print(f"Weights: {metrics['selection']}.")
-    for caveat in caveats(metrics):
-        print(caveat)
-
-
-def caveats(metrics: dict[str, Any]) -> list[str]:
-    """Of the data, for every output."""
-    partial = (
-        metrics.get("partial") and f"PARTIAL: this rests on {metrics['partial']}, so it is not the benchmark's figure."
-    )
-    return [caveat for caveat in (partial, metrics.get("split_caveat")) if caveat]

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES, Timeline
 from ..data_manifests import Names, Video
 from ..data_manifests.tables import guard, read_table
 from ..data_manifests.values import parse_frame
-from ..detect import Scores
+from ..detect import Event, Scores
 
 COLUMNS = ("video", "start_frame", "end_frame", "start_seconds", "end_seconds", "score")
 MOST_ROWS = 4_000_000
@@ -46,6 +47,11 @@ def scores_frame(scores: Mapping[str, Scores]) -> pd.DataFrame:
     return pd.DataFrame(
         dict(zip(COLUMNS, map(np.concatenate, zip(*parts, strict=True)), strict=False)), columns=COLUMNS
     )
+
+
+def events_frame(events: Sequence[Event]) -> pd.DataFrame:
+    """A row an event, with the columns of `events.csv`."""
+    return pd.DataFrame(map(vars, events), columns=[column.name for column in fields(Event)])
 
 
 def write_scores(path: Path, scores: Mapping[str, Scores]) -> None:

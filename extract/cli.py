@@ -18,7 +18,10 @@ def main(
     store: command.StoreOption,
     backbone: Annotated[
         list[str],
-        Option(metavar="NAME", help="clip, clip-b32, motion, i3d, i3d-r50, hotr, detr or timm/NAME. May be repeated."),
+        Option(
+            metavar="NAME",
+            help="clip, clip-b32, motion, i3d, i3d-r50, hotr, detr, timm/NAME or module:Class. May be repeated.",
+        ),
     ],
     name: Annotated[
         list[str] | None, Option(metavar="SET", help="The feature set of each backbone. [default: its name]")

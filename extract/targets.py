@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..core.errors import VadError, refuse_any
+from ..core.plugins import admit
 from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES
 from ..store import Recipe
 from ..store.recipe import MOTION, MOTION_CROPS, WHOLE_FRAME, named_crops
@@ -42,7 +43,8 @@ def plan_targets(
     `frames_per_snippet` applies to image networks, and `size` to those that take any size.
     With `crops="motion"`, still footage is skipped, unless `every_snippet`.
     """
-    names, weights = names or backbones, weights or {}
+    backbones, weights = list(map(admit, backbones)), {admit(name): file for name, file in (weights or {}).items()}
+    names = names or backbones
     if not backbones or len(set(names)) != len(backbones) or len(names) != len(backbones):
         raise VadError("Give each --backbone once, and either no --name or a different one for each.")
     refuse_any("--weights names a backbone that is not in use:", sorted(set(weights) - set(backbones)))

@@ -2,10 +2,9 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 
@@ -13,6 +12,7 @@ from ..core.errors import VideoError
 from ..data_manifests.containers import open_video
 from ..data_manifests.media import source_files
 from ..extract import Frame, Orientation, create_decoder, orientation
+from ..extract.decode.frames import squeezed_shape
 from .clips import ClipWriter, picture_of
 
 HELD_FRAMES = 32
@@ -68,8 +68,13 @@ def picture_at(video: Footage, seconds: float, *, is_plain: bool) -> bytes:
     return picture_of(next(frames), turned, None)
 
 
-def browser_shape(video: Path) -> float | None:
-    """Its width over its height, if every browser plays the file itself, on our time axis."""
+class Playable(NamedTuple):
+    shape: float | None
+    """Its width over its height, where a browser would get that wrong."""
+
+
+def as_playable(video: Path) -> Playable | None:
+    """If every browser plays the file itself, on our time axis."""
     if video.is_dir() or video.suffix.lower() not in BROWSER_CODECS:
         return None
     try:
@@ -87,10 +92,8 @@ def browser_shape(video: Path) -> float | None:
             and codec.pix_fmt in ("yuv420p", "yuvj420p")
             and (stream.start_time or 0) * (stream.time_base or 0) < 0.1
         )
-    with suppress(VideoError, av.FFmpegError):
-        if plays and (frame := next(iter(create_decoder(video, None)), None)):
-            return 1 / frame.shape if orientation(frame.picture)[0] else frame.shape
-    return None
+        shape = squeezed_shape(stream.width, stream.height, float(stream.sample_aspect_ratio or 0))
+        return Playable(shape) if plays else None
 
 
 def _from(video: Footage, start: float, end: float, is_plain: bool) -> tuple[Orientation, Iterator[Frame]]:

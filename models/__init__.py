@@ -1,12 +1,7 @@
 """Networks and losses: tensors in, tensors out."""
 
+from ..core.records import Record as Settings
 from .base import Batch, Model, Output
-from .contrast import Contrast
-from .dtcl import Dtcl
-from .rtfm import Rtfm
-from .vadhoi import Vadhoi
+from .registry import DEFAULT_MODEL, MODELS, code_of, find_model, model_name
 
-MODELS: dict[str, type[Model]] = {"contrast": Contrast, "dtcl": Dtcl, "rtfm": Rtfm, "vadhoi": Vadhoi}
-DEFAULT_MODEL = "contrast"
-
-__all__ = ["DEFAULT_MODEL", "MODELS", "Batch", "Model", "Output"]
+__all__ = ["DEFAULT_MODEL", "MODELS", "Batch", "Model", "Output", "Settings", "code_of", "find_model", "model_name"]

@@ -33,8 +33,20 @@ class Batch(NamedTuple):
 class Model(nn.Module, ABC):
     """Built as `cls(widths, settings)`. Its input is the feature sets' channels side by side."""
 
-    Settings: ClassVar[type[Record]]
-    PRESETS: ClassVar[Presets]
+    Settings: ClassVar[type[Record]] = Record
+    PRESETS: ClassVar[Presets] = {
+        "default": {
+            "training": {
+                "segments": 32,
+                "batch": 32,
+                "learning_rate": 1e-3,
+                "weight_decay": 5e-3,
+                "passes": 24,
+                "max_steps": 600,
+            }
+        }
+    }
+    """A subclass's own are laid over these."""
     LIGHT: ClassVar[dict[str, Any] | None] = None
     """Settings under which it is cheap enough to train again on folds, for a threshold. None if it never is."""
 

@@ -82,7 +82,13 @@ def _describe(finding: Finding, findings: Findings) -> dict[str, Any]:
         if has_clip
         else {"lacks_clip": True, "clip": None}
     )
-    return {"start": event.start_seconds, "end": event.end_seconds, "peak": event.peak_seconds, "box": event.box, **facts}
+    return {
+        "start": event.start_seconds,
+        "end": event.end_seconds,
+        "peak": event.peak_seconds,
+        "box": event.box,
+        **facts,
+    }
 
 
 def _thumbnail(picture: Path) -> str:

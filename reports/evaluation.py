@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from ..core.files import prepare_folder, write_json
 from ..core.outputs import PAGE_MARK, Output, table_mark
-from ..evaluate import Evaluation, across_seeds, write_scores
-from ..evaluate.metrics import Pool, Result, caveats, metric_rows
+from ..data_manifests.tables import write_table
+from ..evaluate import Comparison, Evaluation, wording, write_scores
+from ..evaluate.curves import Curve
+from ..evaluate.errors import Error
+from ..evaluate.metrics import FEWEST_VIDEOS, Pool
 from ..evaluate.score_files import COLUMNS
 from .charts import Charts
-from .page import Trace, write_page
+from .errors import MOST_CLIPS, describe, ranked_errors
+from .page import write_page
 
-WORST_SHOWN = 5
-MOST_VIDEOS_SHOWN = 1000
+MEANINGS = [metric.meaning for metric in wording.METRICS.values()]
+CURVES = ("Frames", "Within abnormal videos", "Videos")
 MOST_POINTS = 600
 KINDS_OF_ROW = ("Normal video", "Outside the events", "In an event", "Abnormal video, times unknown")
 _MARKS = {
@@ -27,94 +31,113 @@ _MARKS = {
 EVALUATION = Output("vad-eval", _MARKS | {f"run-[0-9]*/{name}": mark for name, mark in _MARKS.items()})
 
 
-def save_evaluation(folder: Path | str, *evaluations: Evaluation) -> dict[str, Any]:
-    """Returns the metrics. Several runs of one model get a numbered sub-folder each, under their mean and spread."""
-    with EVALUATION.replace(Path(folder)) as stage:
-        return _write_seeds(stage, evaluations) if evaluations[1:] else _write_one(stage, evaluations[0])
+def save_evaluation(folder: Path | str, *evaluations: Evaluation | Comparison, clips: bool = True) -> dict[str, Any]:
+    """Returns the metrics. Several are compared, and each gets a numbered sub-folder.
+
+    With `clips`, errors in recordings that no browser plays are cut out for the report.
+    """
+    own = [e for each in evaluations for e in (each.evaluations if isinstance(each, Comparison) else [each])]
+    folder, most_clips = Path(folder), MOST_CLIPS * clips
+    with EVALUATION.replace(folder) as stage:
+        if not own[1:]:
+            return _write_one(stage, folder, own[0], most_clips)
+        comparison, links = Comparison(own), {}
+        for number, each in enumerate(comparison.evaluations, 1):
+            _write_one(prepare_folder(stage / f"run-{number}"), folder / f"run-{number}", each, most_clips)
+            links[f"run-{number}/report.html"] = _subject(each.metrics)
+        _write_comparison(stage, comparison, links)
+        return comparison.metrics
 
 
-def _write_seeds(folder: Path, evaluations: Sequence[Evaluation]) -> dict[str, Any]:
-    runs = {f"run-{n}": _write_one(prepare_folder(folder / f"run-{n}"), each) for n, each in enumerate(evaluations, 1)}
-    summary = across_seeds(list(runs.values()))
-    summary["selection"] = "; ".join(dict.fromkeys(metrics["selection"] for metrics in runs.values()))
-    write_page(
-        folder / "report.html",
-        "table.html",
-        title=f"Mean of {len(runs)} runs",
-        notes=[f"Weights: {summary['selection']}.", *caveats(summary)],
-        header=["Metric", "Mean", "Spread"],
-        rows=metric_rows(summary),
-        links={f"{name}/report.html": f"{each['scorer']}, seed {each['seed']}" for name, each in runs.items()},
+def _subject(metrics: dict[str, Any]) -> str:
+    run, seed = metrics.get("run"), metrics.get("seed")
+    details = ", ".join(filter(None, [run != metrics["scorer"] and run, seed and f"seed {seed}"]))
+    return f"{metrics['scorer']} ({details})" if details else str(metrics["scorer"])
+
+
+def _data(metrics: dict[str, Any]) -> str:
+    split = "all videos" if metrics["split"] == "all" else f"the {metrics['split']} split"
+    return f"{split} of {metrics['data']}" if metrics["data"] else split
+
+
+def _write_comparison(stage: Path, comparison: Comparison, links: dict[str, str]) -> None:
+    charts, (first, *others) = Charts(stage), comparison.columns
+    pools = {column.name: [Pool(each.results) for each in column.seeds] for column in comparison.columns}
+    frames, within, videos = (
+        {name: [_curves(pool)[kind] for pool in own] for name, own in pools.items()} for kind in CURVES
     )
-    write_json(folder / "metrics.json", summary)
-    return summary
+    charts.roc("roc", "ROC over frames", frames)
+    charts.roc("roc-within", "ROC within abnormal videos", within)
+    charts.roc("roc-videos", "ROC over videos", videos)
+    charts.precision("precision", "Precision and recall over frames", frames)
+    subject = " against ".join(pools) if others else f"{first.name}, over {len(first.seeds)} seeds,"
+    title = f"{'Evaluation' if others else 'Mean'} of {subject} on {_data(first.seeds[0].metrics)}"
+    write_page(
+        stage / "report.html",
+        "comparison.html",
+        title=title,
+        comparison=comparison,
+        meanings=MEANINGS,
+        charts=charts.drawn,
+        links=links,
+    )
+    write_json(stage / "metrics.json", comparison.metrics)
 
 
-def _write_one(folder: Path, evaluation: Evaluation) -> dict[str, Any]:
-    write_scores(folder / "scores.csv", {result.video.video_id: result.scores for result in evaluation.results})
-    _write_report(folder / "report.html", evaluation)
-    write_json(folder / "metrics.json", evaluation.metrics)
-    return evaluation.metrics
-
-
-def _write_report(path: Path, evaluation: Evaluation) -> None:
-    results, charts = evaluation.results, Charts()
-    _draw_curves(charts, Pool(results))
-    charts.tsne("t-SNE of what the scorer makes of snippets", _sample_groups(evaluation))
+def _write_one(stage: Path, home: Path, evaluation: Evaluation, most_clips: int) -> dict[str, Any]:
+    results, metrics, charts, errors = (
+        evaluation.results,
+        evaluation.metrics,
+        Charts(stage),
+        ranked_errors(evaluation.results),
+    )
+    write_scores(stage / "scores.csv", {result.video.video_id: result.scores for result in results})
+    write_table(stage / "errors.csv", Error._fields[:-1], (error[:-1] for error in errors))
+    curves = {kind: [curve] for kind, curve in _curves(Pool(results)).items()}
+    charts.roc("roc", "ROC", curves)
+    charts.precision("precision", "Precision and recall", curves)
+    charts.tsne("snippets", "t-SNE of what the scorer makes of snippets", _sample_groups(evaluation))
     _draw_training(charts, evaluation.training_log)
-
-    low = min(0.0, *(result.scores.values.min() for result in results))
-    high = max(1.0, *(result.scores.values.max() for result in results))
-    threshold = evaluation.metrics["events"]["threshold"]
-
-    def traced(chosen: Sequence[Result]) -> list[tuple[Result, Trace]]:
-        return [(r, Trace(r.scores, r.truth.events if r.truth else [], threshold, low, high)) for r in chosen]
-
-    abnormal, normal = ([result for result in results if result.video.label == label] for label in (1, 0))
-    write_page(
-        path,
-        "evaluation.html",
-        title=f"Evaluation of {evaluation.metrics['scorer']}",
-        metrics=evaluation.metrics,
-        rows=metric_rows(evaluation.metrics),
-        caveats=caveats(evaluation.metrics),
-        charts=charts.pictures,
-        misses=traced(sorted(abnormal, key=_peak_in_events)[:WORST_SHOWN]),
-        false_alarms=traced(sorted(normal, key=lambda result: -result.scores.values.max())[:WORST_SHOWN]),
-        videos=traced([*abnormal, *normal][:MOST_VIDEOS_SHOWN]),
+    method = (
+        "Chance is what the same scores and alarms get if they fall at random. An interval comes from resampling the "
+        f"videos, and needs {FEWEST_VIDEOS} of each class that do not all agree. Protocol: {metrics['protocol']}."
     )
+    write_page(
+        stage / "report.html",
+        "evaluation.html",
+        title=f"Evaluation of {_subject(metrics)} on {_data(metrics)}",
+        metrics=metrics,
+        headline=wording.headline(metrics),
+        basis=wording.basis(metrics),
+        caveats=wording.caveats(metrics),
+        by_threshold=[(row["threshold"], row) for row in metrics["detections"]["by_threshold"]],
+        table=wording.metric_table(metrics),
+        meanings=MEANINGS,
+        notes=[*wording.flattery(metrics), method, *wording.weights_of(metrics)],
+        charts=charts.drawn,
+        errors=errors,
+        data=describe(evaluation, errors, stage, home, most_clips),
+    )
+    write_json(stage / "metrics.json", metrics)
+    return metrics
 
 
-def _peak_in_events(result: Result) -> float:
-    values = result.scores.values
-    return float(values[result.truth.abnormal > 0].max(initial=values.min()) if result.truth else values.max())
-
-
-def _draw_curves(charts: Charts, pool: Pool) -> None:
-    found = {
-        "Frames": pool.frame_curve(),
-        "Within abnormal videos": pool.frame_curve(pool.labels),
-        "Videos": pool.video_curve(),
-    }
-    curves = {name: curve for name, curve in found.items() if curve}
-    roc = {name: (curve.false_alarm_rate, curve.recall) for name, curve in curves.items()}
-    charts.lines("ROC", "False-alarm rate", "Recall", roc, unit_square=True)
-    precision = {name: (curve.recall, curve.precision) for name, curve in curves.items()}
-    charts.lines("Precision and recall", "Recall", "Precision", precision, unit_square=True)
+def _curves(pool: Pool) -> dict[str, Curve | None]:
+    return dict(zip(CURVES, [pool.frame_curve(), pool.frame_curve(pool.labels), pool.video_curve()], strict=True))
 
 
 def _draw_training(charts: Charts, log: Sequence[dict[str, float]]) -> None:
     """A column of the log is named `<kind>.<name>`."""
-    captions = {"loss": "Training loss", "distance": "Distance from the anchor", "held_out": "On the selection split"}
-    for kind, caption in captions.items():
+    captions = {
+        "loss": ("Training loss", "Loss"),
+        "distance": ("Distance from the anchor", "Distance"),
+        "held_out": ("On the selection split", "Metric"),
+    }
+    for kind, (caption, up) in captions.items():
         columns = dict.fromkeys(column for row in log for column in row if column.startswith(f"{kind}."))
-        lines = {
-            column.partition(".")[2].replace("_", " "): tuple(
-                np.transpose([(r["step"], r[column]) for r in log if column in r])
-            )
-            for column in columns
-        }
-        charts.lines(caption, "Step", "", lines)
+        points = {column: np.transpose([(r["step"], r[column]) for r in log if column in r]) for column in columns}
+        lines = {column.partition(".")[2].replace("_", " "): [(x, y)] for column, (x, y) in points.items()}
+        charts.lines(kind.replace("_", "-"), caption, "Step", up, lines)
 
 
 def _sample_groups(evaluation: Evaluation) -> dict[str, list[NDArray[np.float32]]]:

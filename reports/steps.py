@@ -17,4 +17,4 @@ def steps_of(
     after_gap = starts[1:] - reached[:-1] > max(least / 2, 1e-3)
     firsts = np.flatnonzero(np.append(True, after_gap | (np.diff(starts // least) > 0)))
     times = (np.round(each, 3).tolist() for each in (starts[firsts], np.maximum.reduceat(ends, firsts)))
-    return list(zip(*times, (float(f"{peak:.4g}") for peak in np.maximum.reduceat(scores, firsts)), strict=True))
+    return list(zip(*times, (float(f"{peak:.5g}") for peak in np.maximum.reduceat(scores, firsts)), strict=True))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..detect import Scores
-from ..findings.moments import browser_shape
+from ..findings.moments import as_playable
 from .page import link
 from .steps import steps_of
 
@@ -13,17 +13,17 @@ STEPS_A_PAGE = 300_000
 
 
 def describe_video(
-    name: str, scores: Scores, path: Path | None, folder: Path, among: int, damaged: bool = False
+    name: str, scores: Scores, path: Path, folder: Path, among: int, damaged: bool = False
 ) -> dict[str, Any]:
     """For a page in `folder`, with so many videos on it. A browser would put a damaged file's events at other times."""
-    timeline, shape = scores.timeline, path and not damaged and browser_shape(path)
-    lack = "is damaged" if damaged else "is in a format that browsers do not play" if path and path.exists() else ""
+    timeline, playable = scores.timeline, as_playable(path) if not damaged else None
+    lack = "is damaged" if damaged else "is in a format that browsers do not play" if path.exists() else ""
     return {
         "name": name,
         "duration": timeline.duration,
         "steps": steps_of(timeline.starts, timeline.ends, scores.values, timeline.duration * among / STEPS_A_PAGE),
         "spans": [],
-        "source": link(path, folder) if path and shape else None,
-        "shape": shape or None,
+        "source": link(path, folder) if playable else None,
+        "shape": playable and playable.shape,
         "unplayable": f"The recording {lack}." if lack else "There is no recording to play.",
     }

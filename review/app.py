@@ -16,7 +16,7 @@ from pydantic import FiniteFloat
 from ..core.boxes import Box
 from ..core.errors import VadError
 from ..findings import Finding, Findings, Reel, Reels
-from ..findings.moments import browser_shape, picture_at, piece_of
+from ..findings.moments import as_playable, picture_at, piece_of
 from ..reports.page import STATIC, render
 from . import queue
 from .lanes import Lane, Lanes
@@ -61,7 +61,9 @@ class Review:
 
 
 def create_app(review: Review) -> FastAPI:
-    app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False})
+    app = FastAPI(
+        openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
+    )
     for add in (_page, _events, _footage, _cameras, _learning):
         add(app, review)
     for kind, status in {FileNotFoundError: 404, VadError: 400, OSError: 500, av.FFmpegError: 400}.items():
@@ -150,7 +152,7 @@ def _footage(app: FastAPI, review: Review) -> None:
     @app.get("/recordings/{id}")
     def recording(id: int) -> FileResponse:
         path = footage_of(review.reel(id)).path
-        return FileResponse(_found(path if browser_shape(path) else None, "playable recording"))
+        return FileResponse(_found(path if as_playable(path) else None, "playable recording"))
 
     @lru_cache(4)
     def cut(id: int, number: int) -> bytes:

@@ -107,8 +107,10 @@ class Lanes:
             statement = "SELECT began, ended, verdict, id FROM events WHERE camera = ? AND ended > ? AND began < ?"
             found = self._findings.ask(statement, [lane.camera, start, end])
             return [(began, ended, verdict or "open", id) for began, ended, verdict, id in found]
-        statement = ("SELECT path, content, start_seconds, end_seconds, verdict, id FROM events "
-"WHERE camera = ? AND began IS NULL")
+        statement = (
+            "SELECT path, content, start_seconds, end_seconds, verdict, id FROM events "
+            "WHERE camera = ? AND began IS NULL"
+        )
         return [
             (zero + begins, zero + ends, verdict or "open", id)
             for path, content, begins, ends, verdict, id in self._findings.ask(statement, [lane.camera])

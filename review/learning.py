@@ -103,7 +103,9 @@ def learn_from_verdicts(findings: Findings, progress: Progress = lambda *_: None
         progress("Reading the verdicts", 0.2 * number / len(latest))
         if parts := [(reel, rows) for reel, rows in Reels(findings).under(finding) if reel.setup in usable]:
             threshold = float(logits_of(np.array(settings.threshold_of(finding.event.camera))))
-            examples[finding] = Example(*_rows_of(parts), threshold, finding.event.verdict == "right", scene_of(parts[0][0].sights))
+            examples[finding] = Example(
+                *_rows_of(parts), threshold, finding.event.verdict == "right", scene_of(parts[0][0].sights)
+            )
             under[finding] = [(replace(reel), rows) for reel, rows in parts]
     if not (examples and setup):
         raise VadError(

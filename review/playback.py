@@ -6,7 +6,7 @@ from typing import Any
 from ..core.errors import VadError
 from ..data_manifests.recordings import SEAM_SECONDS
 from ..findings import Findings, Footage, Reel
-from ..findings.moments import browser_shape
+from ..findings.moments import as_playable
 from .lanes import Lane, Lanes
 
 PIECE_SECONDS = 8.0
@@ -32,8 +32,8 @@ def moment_at(findings: Findings, lanes: Lanes, lane: Lane, at: float) -> dict[s
         footage = footage_of(reel)
     except VadError as error:
         return facts | (_from_a_clip(findings, lanes, lane, at) or {"note": str(error)})
-    if reel.origin.is_plain and (shape := browser_shape(footage.path)):
-        return facts | {"url": f"recordings/{reel.id}", "origin": zero, "shape": shape}
+    if reel.origin.is_plain and (playable := as_playable(footage.path)):
+        return facts | {"url": f"recordings/{reel.id}", "origin": zero, "shape": playable.shape}
     number = int((at - zero - reel.start) // PIECE_SECONDS)
     start, end = piece_span(reel, number)
     return facts | {"url": f"recordings/{reel.id}/pieces/{number}", "origin": zero + start, "until": zero + end}

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-from ..core.errors import look_up
 from ..core.identity import Fingerprint
 from ..core.records import StoredRecord
-from ..models import MODELS, Model
+from ..models import Model, find_model
 from ..models.vadhoi.settings import FORMAT_1
 from ..store import Recipe
 from .lessons import Teaching
@@ -39,6 +38,8 @@ class RunRecord(StoredRecord):
     categories: list[str] = []  # noqa: RUF012
     kept_step: int | None = None
     made_with: dict[str, str] = {}  # noqa: RUF012
+    code: str | None = None
+    """For a model of the user's own, a hash of its file."""
     teaching: Teaching | None = None
     """If it has learnt from verdicts."""
 
@@ -48,8 +49,24 @@ class RunRecord(StoredRecord):
         implied = FORMAT_1 if values.get("model") == "vadhoi" else {}
         return values | {"videos": videos, "model_settings": implied | values.get("model_settings", {})}
 
+    @property
+    def method(self) -> str:
+        """All of it that does not follow from the seed."""
+        own = {
+            "seed",
+            "threshold",
+            "kept_step",
+            "made_with",
+            "teacher",
+            "context",
+            "calibrated_on",
+            "selected_on",
+            "videos",
+        }
+        return repr([self.model_dump(exclude=own), sorted(self.videos), self.teacher is None])
+
     def build_model(self) -> Model:
-        kind = look_up("model", self.model, MODELS)
+        kind = find_model(self.model)
         return kind([recipe.width for recipe in self.recipes], kind.Settings.parse(self.model_settings, "the run"))
 
     def setting_differences(self, other: Self) -> list[str]:
@@ -60,8 +77,12 @@ class RunRecord(StoredRecord):
         ]
         if self.teaching or other.teaching or not (self.training and other.training):
             return [*lines, "lessons from verdicts"]
+        if self.model == other.model and self.code != other.code:
+            return [*lines, "other code for its model"]
         if self.model == other.model:
-            ours, theirs = (MODELS[self.model].Settings.parse(each.model_settings, "the run") for each in (self, other))
+            ours, theirs = (
+                find_model(self.model).Settings.parse(each.model_settings, "the run") for each in (self, other)
+            )
             lines += ours.differences(theirs)
         return lines + self.training.differences(other.training)
 

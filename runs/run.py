@@ -1,5 +1,6 @@
 """A run: a trained model with all that is needed to use it and to trust it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +12,9 @@ from torch import Tensor
 
 from ..core.errors import VadError
 from ..core.files import prepare_folder, write_bytes
-from ..core.progress import counted
+from ..core.progress import counted, log
 from ..data_manifests.tables import read_table, write_table
-from ..models import Model
+from ..models import Model, code_of
 from ..models.checkpoints import load_strictly, read_checkpoint
 from ..models.published import load_published
 from .folder import RunFolder
@@ -58,6 +59,8 @@ class Run:
         if record.model == UNTRAINED:
             return cls(record.model, None, scaling, record, path=path, lessons=lessons)
         categories = {name: state.pop(f"category.{number}") for number, name in enumerate(record.categories)}
+        if record.code != code_of(record.model):
+            log.warning("The code of %s has changed since %s was trained, and so may its scores.", record.model, path)
         load_strictly(model := record.build_model(), state)
         rows = read_table(folder.log, ["step"]).parse(lambda cells: {k: float(v) for k, v in cells.items()})
         return cls(record.model, model.eval(), scaling, record, list(rows.values()), path, categories, lessons)
@@ -78,6 +81,18 @@ class Run:
         if self.model:
             write_table(folder.log, columns, ([row.get(column) for column in columns] for row in self.log))
         self.record.save(folder.record)
+
+    @property
+    def label(self) -> str | None:
+        """Its folder's name, with the parent's where that alone would say little."""
+        if not self.path:
+            return None
+        path = self.path.resolve()
+        return (
+            f"{path.parent.name}/{path.name}"
+            if re.fullmatch(r"last|teacher|run|seed\W?\d+|\d+", path.name) and len(self.path.parts) > 1
+            else path.name
+        )
 
     @property
     def threshold(self) -> float:

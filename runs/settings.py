@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, Po
 
 from ..core.errors import look_up, refuse_any
 from ..core.records import Record, merge
-from ..models import MODELS
+from ..models import Model, find_model
 
 
 def _odd(size: int) -> int:
@@ -58,13 +58,13 @@ class TrainingSettings(Record):
 
 def resolve_settings(model: str, preset: str | None, config: Mapping[str, Any]) -> tuple[Record, TrainingSettings]:
     """The model's defaults, under its `preset`, under the `model` and `training` tables of `config`."""
-    kind = look_up("model", model, MODELS)
+    kind = find_model(model)
     unknown = [
         key for key, table in config.items() if key not in ("model", "training") or not isinstance(table, Mapping)
     ]
     refuse_any("Settings go in the tables [model] and [training], unlike:", unknown)
-    defaults = next(iter(kind.PRESETS.values()))
-    tables = merge(defaults, look_up(f"{model} preset", preset, kind.PRESETS) if preset else {}, config)
+    defaults = [next(iter(each.PRESETS.values())) for each in (Model, kind)]
+    tables = merge(*defaults, look_up(f"{model} preset", preset, kind.PRESETS) if preset else {}, config)
     return (
         kind.Settings.parse(tables.get("model", {}), f"[model] for {model}"),
         TrainingSettings.parse(tables["training"], "[training]"),

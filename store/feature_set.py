@@ -275,6 +275,8 @@ class VideoWriter:
 
 
 def _folder(store: Path | str, name: str) -> Path:
+    """A user's backbone gives its set a name such as `file.py:Class`, whose folder is `file.Class`."""
+    name = re.sub(r"^(?:.*/)?([\w.]+?)(?:\.py)?:(\w+)$", r"\1.\2", name)
     if not re.fullmatch(r"\w[\w.+-]*(/\w[\w.+-]*)?", name):
         raise VadError(f"{name!r} cannot name a feature set. Use letters, digits, '.', '_' and '-'.")
     return Path(store) / name

@@ -18,7 +18,9 @@ def main(
     store: command.StoreOption,
     features: Annotated[list[str], Option(metavar="SET", help="A feature set. Repeat it to use several.")],
     out: Annotated[Path, Option(help="The run's folder.")],
-    model: Annotated[str | None, Option(help="contrast, dtcl, rtfm or vadhoi. [default: contrast]")] = None,
+    model: Annotated[
+        str | None, Option(help="contrast, dtcl, rtfm, vadhoi or module:Class. [default: contrast]")
+    ] = None,
     preset: Annotated[str | None, Option(help="Named settings, such as paper.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     steps: Annotated[int | None, Option(min=1, help="[default: to suit the data]")] = None,
@@ -29,6 +31,7 @@ def main(
     device: command.DeviceOption = "auto",
     precision: command.PrecisionOption = "auto",
     threads: command.ThreadsOption = None,
+    tensorboard: command.BoardOption = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run that is in --out.")] = False,
 ) -> None:
     """Learn when anomalies happen from the training videos' labels. An interrupted run resumes."""
@@ -53,5 +56,6 @@ def main(
             device=device,
             precision=precision,
             overwrite=overwrite,
+            tensorboard=tensorboard,
         )
         print(f"Run: {out} ({run.name}; {run.selection})")

@@ -7,7 +7,7 @@ from ..core.device import Compute
 from ..data_manifests import Video
 from ..detect import ModelScorer, Scores
 from ..evaluate import score_videos
-from ..models import MODELS
+from ..models import find_model
 from ..runs import Run, RunRecord
 from ..store import Streams
 from .data import TrainingData
@@ -21,7 +21,7 @@ def cross_validated_scores(
     plan: RunRecord, data: TrainingData, videos: Sequence[Video], streams: Streams, compute: Compute
 ) -> list[Scores]:
     """A light form of the model is trained without each fold, whose groups are whole, and scores its normal videos."""
-    if (light := MODELS[plan.model].LIGHT) is None:
+    if (light := find_model(plan.model).LIGHT) is None:
         return []
     plan, scores = plan.model_copy(update={"model_settings": plan.model_settings | light}), list[Scores]()
     for fold in _folds(videos):

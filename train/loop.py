@@ -20,6 +20,7 @@ from ..core.progress import log, progress_bar
 from ..models import Batch
 from ..models.checkpoints import State
 from ..runs import RunRecord
+from .board import Logger
 from .data import TrainingData
 
 LOGGED_ROWS = 40
@@ -49,11 +50,19 @@ class Trainer:
         self.best: State = {}
         self.best_step, self._best_value = 0, -1.0
 
-    def fit(self, data: TrainingData, checkpoint: Path | None = None, judge: Callable[[], float] | None = None) -> None:
+    def fit(
+        self,
+        data: TrainingData,
+        checkpoint: Path | None = None,
+        judge: Callable[[], float] | None = None,
+        logger: Logger = lambda _: None,
+    ) -> None:
         """Train to the end, from `checkpoint` if there is one. `judge` rates `kept` on a held-out split."""
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
             log.info("Resuming at step %d.", self.step)
+        for earlier in self.log:
+            logger(earlier)
         steps, save_at = data.steps, time.monotonic() + CHECKPOINT_SECONDS
         with progress_bar(f"Training {self._plan.model} on {self._compute}", steps, "steps", self.step) as progress:
             while self.step < steps:
@@ -65,6 +74,7 @@ class Trainer:
                     row[f"held_out.{self._settings.select}"] = self._keep_if_best(judge())
                 if judged or self.step in (1, steps) or self.step % max(steps // LOGGED_ROWS, 5) == 0:
                     self.log.append({"step": self.step, **row, **self._diagnose(batch)})
+                    logger(self.log[-1])
                 progress.update()
                 if checkpoint and (start := time.monotonic()) > save_at and self.step < steps:
                     self._save(checkpoint)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from ..core.versions import versions
 from ..data_manifests import Video, in_split
 from ..detect import ModelScorer, safe_threshold
 from ..evaluate import refuse_leaks, score_videos, write_scores
-from ..models import DEFAULT_MODEL
+from ..models import DEFAULT_MODEL, Model, code_of, model_name
 from ..runs import Run, RunFolder, RunRecord, resolve_settings
 from ..store import Inventory, Streams
+from .board import board, require_board
 from .categories import fit_categories
 from .data import TrainingData
 from .held_out import cross_validated_scores
@@ -26,12 +28,11 @@ from .loop import Trainer
 from .pseudo_labels import label_videos, teacher_file, teacher_scores, write_labels
 from .selection import Judge
 
-TEACHER_MODEL = "contrast"
-
 
 @dataclass(frozen=True)
 class TrainOptions:
-    model: str = DEFAULT_MODEL
+    model: str | type[Model] = DEFAULT_MODEL
+    """A name, a `module:Class`, or the class."""
     preset: str | None = None
     config: Mapping[str, Any] | None = None
     """`model` and `training` tables."""
@@ -41,6 +42,8 @@ class TrainOptions:
     device: str = "auto"
     precision: str = "auto"
     overwrite: bool = False
+    tensorboard: Path | str | None = None
+    """A folder to log to."""
 
 
 def train_model(
@@ -62,18 +65,21 @@ class Training:
     def __init__(self, videos: Sequence[Video], streams: Streams, folder: RunFolder, options: TrainOptions) -> None:
         self._videos, self._streams, self._folder, self._options = videos, streams, folder, options
         self._compute = Compute.choose(options.device, options.precision)
+        self._model = model_name(options.model)
+        if options.tensorboard:
+            require_board()
         self._teacher_file = teacher_file(Path(options.teacher)) if options.teacher else None
         self._held_out = [*in_split(videos, "val"), *in_split(videos, "test")]
         self._training = _training_videos(videos, streams)
         self._calibration = streams.inventory([video for video in in_split(videos, "val") if not video.label])
         pass_over(self._calibration.failed | self._calibration.absent)
         refuse_leaks(self._training.fingerprints, self._held_out, streams.inventory(self._held_out).fingerprints)
-        model_settings, self._settings = resolve_settings(options.model, options.preset, options.config or {})
+        model_settings, self._settings = resolve_settings(self._model, options.preset, options.config or {})
         self._plan = self._make_plan(model_settings.model_dump())
         with torch.device("meta"):
             self._needs_teacher = self._plan.build_model().needs_teacher
         if options.teacher and not self._needs_teacher:
-            raise VadError(f"--teacher has no use: with these settings {options.model} takes no pseudo labels.")
+            raise VadError(f"--teacher has no use: with these settings {self._model} takes no pseudo labels.")
 
     def run(self) -> Run:
         folder, settings = self._folder, self._settings
@@ -95,7 +101,9 @@ class Training:
             made_with = {**self._compute.describe(), **versions("vad-pipeline", "torch")}
             record = self._plan.model_copy(update={"kept_step": data.steps, "made_with": made_with})
             run = Run(record.model, trainer.kept, data.scaling, record, path=folder.path)
-            trainer.fit(data, folder.checkpoint, (lambda: judge.rate(run, self._compute.device)) if judge else None)
+            with board(self._options.tensorboard) as logger:
+                rate = partial(judge.rate, run, self._compute.device) if judge else None
+                trainer.fit(data, folder.checkpoint, rate, logger)
             return self._publish(replace(run, log=trainer.log), trainer, data)
 
     def _make_plan(self, model_settings: dict[str, Any]) -> RunRecord:
@@ -110,7 +118,8 @@ class Training:
         ]
         truth = [(v.video_id, v.label, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in selection.ready]
         return RunRecord(
-            model=options.model,
+            model=self._model,
+            code=code_of(self._model),
             model_settings=model_settings,
             training=settings,
             seed=options.seed,
@@ -128,7 +137,9 @@ class Training:
         """The one that was given, or the default model on the same features."""
         if self._options.teacher:
             return Path(self._options.teacher)
-        options = replace(self._options, model=TEACHER_MODEL, preset=None, config=None, overwrite=False)
+        options = replace(
+            self._options, model=DEFAULT_MODEL, preset=None, config=None, overwrite=False, tensorboard=None
+        )
         teacher = Training(self._videos, self._streams, RunFolder(self._folder.new_teacher), options)
         teacher._teaches = True
         teacher.run()

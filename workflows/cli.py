@@ -1,5 +1,7 @@
 """vad-detect, vad-benchmark and vad-demo"""
 
+import shlex
+import shutil
 import sys
 from contextlib import redirect_stdout
 from functools import partial
@@ -73,12 +75,13 @@ def detect(
 
 @benchmark_app.command(cls=Command, epilog=example("vad-benchmark ucf-crime UCF-Crime --out results --dry-run"))
 def benchmark(
-    dataset: Annotated[str, Argument(help="ucf-crime, xd-violence or shanghaitech.")],
-    root: Annotated[Path, Argument(help="The download, or only its annotation files.")],
+    dataset: Annotated[str, Argument(help="ucf-crime, xd-violence or shanghaitech; or any manifest.")],
     out: command.ResultsOption,
+    root: Annotated[Path | None, Argument(help="That data set's download, or only its annotation files.")] = None,
     store: Annotated[Path | None, Option(help="A feature store to use and to fill. [default: OUT/store]")] = None,
     model: Annotated[
-        list[str] | None, Option(metavar="NAME[:SET+SET[:STEPS]]", help="May be repeated. [default: the papers']")
+        list[str] | None,
+        Option(metavar="NAME[:SET+SET[:STEPS]]", help="Or module:Class. Repeat it. [default: the papers']"),
     ] = None,
     features: Annotated[
         list[str] | None, Option(metavar="SET", help="Backbones or stored sets. [default: the papers']")
@@ -88,7 +91,7 @@ def benchmark(
     ablations: Annotated[bool, Option("--ablations", help="Add the papers' ablation tables.")] = False,
     sweeps: Annotated[bool, Option("--sweeps", help="Add sweeps of learning rate, weight decay and top-k.")] = False,
     frames: Annotated[Path | None, Option(help="Video lengths, as a table: video,frames.")] = None,
-    crops: Annotated[int | None, Option(help="10, 5 or 1. [default: the papers']")] = None,
+    crops: Annotated[str | None, Option(help="10, 5, 1 or motion. [default: the papers']")] = None,
     weights: command.WeightsOption = None,
     config: command.ConfigOption = None,
     assignments: command.SetOption = None,
@@ -96,9 +99,10 @@ def benchmark(
     precision: command.PrecisionOption = "auto",
     threads: command.ThreadsOption = None,
     ray: command.RayOption = None,
+    tensorboard: command.BoardOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the plan, with disk and time estimates.")] = False,
 ) -> None:
-    """From a benchmark's download to a table beside the papers' figures. Every stage resumes."""
+    """From a benchmark's download, or any manifest, to a table of models in CSV, Markdown and LaTeX. Every stage resumes."""
     with reporting():
         from ..core.device import use_threads
         from ..core.records import merge, read_config
@@ -119,6 +123,7 @@ def benchmark(
             weights=named_files(weights),
             options=extract.ExtractOptions(device, precision),
             ray=ray,
+            tensorboard=tensorboard,
             dry_run=dry_run,
         )
         raise Exit(summary.exit_status)
@@ -133,3 +138,6 @@ def demo(
     """Render a few synthetic scenes, and run every stage on them with the real CLIP weights."""
     with reporting():
         print(f"Report: {workflows.run_demo(out, weights=named_files(weights), device=device)}")
+        command_path = Path(sys.argv[0]).with_name("vad-review")
+        name = "vad-review" if shutil.which("vad-review") or not command_path.exists() else str(command_path)
+        print(f"To watch the events, and say which are right:\n  {shlex.join([name, str(out / 'found')])}")

@@ -10,20 +10,31 @@ from ..data_manifests import folder_manifest
 from ..data_manifests.tables import write_table
 from ..data_manifests.writing import format_manifest
 from ..evaluate import Evaluator
-from ..evaluate.metrics import print_metrics
+from ..evaluate.wording import print_metrics
 from ..extract import ExtractOptions, WeightFiles, extract_features, plan_targets
 from ..reports import save_evaluation
 from ..train import train_model
+from .detect import Detector
 from .scenes import write_scene
 
 SCENES = 32
+RECORDINGS = {
+    "gate/gate_20260301210500.mp4": (101, (6, 13)),
+    "gate/gate_20260301210540.mp4": (101, None),
+    "market/market_20260301210505.mp4": (105, None),
+    "market/market_20260301210525.mp4": (105, (9, 15)),
+    "station/station_20260301210510.mp4": (103, (2, 6)),
+    "station/station_20260301210540.mp4": (103, (10, 17)),
+}
+"""Of three cameras that the model has not seen: each file's street, and when a fire burns in it."""
+RECORDING_SECONDS = 20
 LABELS = Output(
     "vad-demo", {"manifest.csv": table_mark(r"path,video_id,\S*"), "events.csv": table_mark(r"file,start,\S*")}
 )
 
 
 def run_demo(out: Path | str, *, weights: WeightFiles | None = None, device: str = "auto") -> Path:
-    """Returns the path of the evaluation report."""
+    """Returns the path of the evaluation report. The findings are in `found`."""
     log.info("These scenes are synthetic. They show that the stages work, not how well the model does on real footage.")
     out, targets = Path(out), plan_targets(["clip"], crops=1, weights=weights)
     footage, chance, events = prepare_folder(out / "synthetic-scenes"), random.Random(0), []
@@ -41,6 +52,13 @@ def run_demo(out: Path | str, *, weights: WeightFiles | None = None, device: str
         write_bytes(stage / "manifest.csv", format_manifest(videos, footage))
     extract_features(videos, out / "store", targets, ExtractOptions(device)).report()
     run = train_model(videos, out / "store", ["clip"], out / "run", device=device)
-    evaluation = Evaluator(videos).run(run, out / "store", device=device)
+    evaluation = Evaluator(videos, name="the synthetic scenes").run(run, out / "store", device=device)
     print_metrics(save_evaluation(out / "evaluation", evaluation))
+    for name, (street, fire) in RECORDINGS.items():
+        if not (path := out / "synthetic-cameras" / name).exists():
+            write_scene(prepare_folder(path.parent) / path.name, street, fire, RECORDING_SECONDS)
+    detector = Detector.load(out / "run", weights=weights, options=ExtractOptions(device))
+    detection = detector.detect(out / "synthetic-cameras", cache=out / "found" / "features")
+    detection.save(out / "found")
+    detection.print()
     return out / "evaluation" / "report.html"

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+
 from ..core.progress import counted, log, print_table
 from ..data_manifests.tables import write_table
 from ..detect import Event, EventRule, Scores
-from ..evaluate import write_scores
+from ..evaluate import score_files, write_scores
 from ..findings import (
     COLUMNS,
     FINDINGS,
@@ -41,6 +43,12 @@ class Detection:
     scorer: str
     footage: dict[str, Footage] = field(default_factory=dict)
     scored: Scored | None = None
+
+    def events_frame(self) -> pd.DataFrame:
+        return score_files.events_frame(self.events)
+
+    def scores_frame(self) -> pd.DataFrame:
+        return score_files.scores_frame(self.scores)
 
     def save(
         self, folder: Path | str, *, keep_gb: float = KEEP_GB, announce: Callable[[str], object] | None = None

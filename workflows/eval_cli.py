@@ -21,10 +21,13 @@ def main(
     store: Annotated[Path | None, Option(help="The feature store's folder.")] = None,
     model: Annotated[
         list[Path] | None,
-        Option(metavar="RUN", help="A run, or a published checkpoint. Repeat it for a mean over seeds."),
+        Option(
+            metavar="RUN",
+            help="A run, or a published checkpoint. Repeat it: seeds give a mean, and other models a column.",
+        ),
     ] = None,
     zero_shot: Annotated[bool, Option("--zero-shot", help="Use the untrained, prompt-based scorer.")] = False,
-    scores: Annotated[Path | None, Option(help="Another tool's scores.")] = None,
+    scores: Annotated[list[Path] | None, Option(metavar="FILE", help="Another tool's scores. May be repeated.")] = None,
     features: Annotated[
         list[str] | None, Option(metavar="SET", help="The feature sets to score. [default: the run's]")
     ] = None,
@@ -40,29 +43,38 @@ def main(
     """Measure a scorer against the manifest's labels. Writes metrics.json, scores.csv and report.html."""
     with reporting(), ExitStack() as stack:
         from ..data_manifests import read_manifest
-        from ..evaluate.metrics import print_metrics
+        from ..evaluate.wording import print_metrics
 
-        if bool(model) + zero_shot + bool(scores) != 1:
-            raise VadError("Give exactly one of --model, --zero-shot and --scores.")
+        if not (model or zero_shot or scores):
+            raise VadError("Give --model, --zero-shot or --scores; or several, to compare them.")
+        if (model or zero_shot) and not store:
+            raise VadError("--model and --zero-shot need --store.")
+        if len({path.resolve() for path in model or []}) < len(model or []):
+            raise VadError("The same --model is given twice.")
         if (prompt or weights) and not zero_shot:
             raise VadError("--prompt and --weights go with --zero-shot.")
         rule = None if threshold is None else detect.EventRule.parse({"threshold": threshold}, "the options")
         evaluator = evaluate.Evaluator(
-            read_manifest(manifest), split=split, protocol=protocol, rule=rule, allow_missing=allow_missing
+            read_manifest(manifest),
+            split=split,
+            protocol=protocol,
+            rule=rule,
+            allow_missing=allow_missing,
+            name=manifest.name,
         )
-        stack.enter_context(reports.EVALUATION.reserve(out, [manifest, *filter(None, [scores])]))
-        if scores:
-            evaluations = [evaluator.score_file(scores)]
-        elif not store:
-            raise VadError("--model and --zero-shot need --store.")
-        elif model:
-            evaluations = [
-                evaluator.run(runs.Run.load(path), store, features or (), trust_recipe=trust_recipe, device=device)
-                for path in model
+        stack.enter_context(reports.EVALUATION.reserve(out, [manifest, *(scores or [])]))
+        evaluations = [
+            evaluator.run(run, store or "", features or (), trust_recipe=trust_recipe, device=device)
+            for run in [runs.Run.load(path) for path in model or []]
+        ]
+        if zero_shot:
+            evaluations += [
+                evaluator.zero_shot(store or "", features or (), prompts=prompt or (), weights=named_files(weights))
             ]
+        evaluations += map(evaluator.score_file, scores or [])
+        if evaluations[1:]:
+            reports.save_evaluation(out, comparison := evaluate.Comparison(evaluations))
+            comparison.print()
         else:
-            evaluations = [
-                evaluator.zero_shot(store, features or (), prompts=prompt or (), weights=named_files(weights))
-            ]
-        print_metrics(reports.save_evaluation(out, *evaluations))
+            print_metrics(reports.save_evaluation(out, *evaluations))
         print(f"Report: {out / 'report.html'}")

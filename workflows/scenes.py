@@ -14,17 +14,17 @@ PAVEMENT, ROAD = 140, 175
 FLAMES = ("#c62800", "#ff6d00", "#ffab00", "#ffee58")
 
 
-def write_scene(path: Path, seed: int, fire: tuple[float, float] | None) -> None:
+def write_scene(path: Path, seed: int, fire: tuple[float, float] | None, seconds: int = SECONDS) -> None:
     """`fire` is when it burns, in seconds."""
     with atomic_write(path) as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=FPS, options={"preset": "ultrafast", "threads": "1"})
         stream.width, stream.height = WIDTH, HEIGHT
-        for picture in _pictures(random.Random(seed), fire):
+        for picture in _pictures(random.Random(seed), fire, seconds):
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))  # type: ignore[no-untyped-call]
         container.mux(stream.encode())
 
 
-def _pictures(chance: random.Random, fire: tuple[float, float] | None) -> Iterator[Image.Image]:
+def _pictures(chance: random.Random, fire: tuple[float, float] | None, length: int) -> Iterator[Image.Image]:
     def colour(lightness: int) -> str:
         return f"hsl({chance.randrange(360)},{chance.randrange(20, 70)}%,{lightness}%)"
 
@@ -36,7 +36,7 @@ def _pictures(chance: random.Random, fire: tuple[float, float] | None) -> Iterat
 
     street = _street(chance, [colour(chance.randrange(35, 70)) for _ in range(5)])
     walkers, cars, hearth = movers(chance.randint(2, 4), 25), movers(2, 80), chance.randrange(60, WIDTH - 60)
-    for seconds in (frame / FPS for frame in range(SECONDS * FPS)):
+    for seconds in (frame / FPS for frame in range(length * FPS)):
         picture = street.copy()
         draw = ImageDraw.Draw(picture)
         if fire and fire[0] <= seconds < fire[1]:

@@ -17,6 +17,8 @@ class Backbone:
     width: int
     weights: WebFile | HubFile | None
     """None for a network without weights."""
+    identity: str = "none"
+    """What a recipe has in place of the weights' hash, if there are none to fetch."""
     gflop: float = 0.0
     """The cost of one crop at `size`, for estimates of time; 0 if unknown."""
     size: int = 224

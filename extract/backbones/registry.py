@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ...core import plugins
 from ...core.download import HubFile, WebFile
-from ...core.errors import look_up
+from ...core.errors import VadError
 from ...core.timeline import SNIPPET_FRAMES
 from .backbone import TIMM, Backbone
 
@@ -100,4 +101,11 @@ def find_backbone(name: str) -> Backbone:
         from .timm import describe
 
         return describe(name)
-    return look_up("backbone", name, BACKBONES | {f"{TIMM}NAME": BACKBONES["clip"]})
+    found = plugins.find("backbone", name, BACKBONES | {f"{TIMM}NAME": BACKBONES["clip"]})
+    if isinstance(found, Backbone):
+        return found
+    if not isinstance(found, type):
+        raise VadError(f"{name} is not a class.")
+    from . import own
+
+    return own.describe(name, found)

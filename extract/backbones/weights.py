@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import VadError
 from ...core.identity import sha256
+from ...core.plugins import admit
 from .backbone import Backbone
 from .registry import find_backbone
 
@@ -35,7 +36,7 @@ def resolve_weights(backbone: Backbone, file: Path | str | None = None) -> Weigh
             raise VadError(f"--weights {backbone.name}={file}: no such file.")
         return Weights(Path(file).absolute(), sha256(Path(file)))
     if not backbone.weights:
-        return Weights(None, "none")
+        return Weights(None, backbone.identity)
     path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE", read_weights)
     return Weights(path, backbone.weights.sha256 or sha256(path))
 
@@ -48,7 +49,7 @@ def read_weights(path: Path) -> "State":
 
 def create_backbone(name: str, weights: Path | str | None = None) -> "nn.Module":
     """A float32 network from normalised pictures to features (batch, width), on the official weights."""
-    backbone = find_backbone(name)
+    backbone = find_backbone(admit(name))
     return build_network(backbone, resolve_weights(backbone, weights))
 
 

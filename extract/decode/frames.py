@@ -34,12 +34,12 @@ class Frame(NamedTuple):
     @property
     def shape(self) -> float:
         """The picture's width over its height, as it is meant to be shown."""
-        size = self.picture.width, self.picture.height
-        return (
-            SQUEEZED[size]
-            if size in SQUEEZED and self.pixel_aspect in (0, 1)
-            else size[0] / size[1] * (self.pixel_aspect or 1)
-        )
+        width, height = self.picture.width, self.picture.height
+        return squeezed_shape(width, height, self.pixel_aspect) or width / height * (self.pixel_aspect or 1)
+
+
+def squeezed_shape(width: int, height: int, pixel_aspect: float) -> float | None:
+    return SQUEEZED.get((width, height)) if pixel_aspect in (0, 1) else None
 
 
 class Decoder(ABC):

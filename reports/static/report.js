@@ -55,7 +55,7 @@ const timelines = [...document.querySelectorAll("[data-video]")].map((place) => 
     label: (_, at) => labelOf(video)(at),
     onseek: (_, at) => showMoment(video, at),
     onspan: (number) => showEvent(events[number]),
-    range: video.range ?? range,
+    range,
     height,
     saves: true,
   });

@@ -10,6 +10,8 @@ const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600
 const [TICK_PIXELS, AXIS, STRIP, BETWEEN, LEAST_SECONDS, DRAG_PIXELS] = [76, 22, 9, 5, 2, 5];
 const HELP = "Arrows move, Enter plays, + and − zoom, 0 shows all. Shift and arrows select a stretch.";
 
+const digits = (score) => String(Number(score.toPrecision(3)));
+
 export class Timeline {
   #drawn = 0;
   #loaded = new Map();
@@ -18,7 +20,7 @@ export class Timeline {
   constructor({ lanes, extent, title, offsetAt, label, onseek, onspan, onmark, range = [0, 1], height = 44, saves }) {
     Object.assign(this, { lanes, extent, offsetAt, label, onseek, onspan, onmark, range, height });
     this.view = [...extent];
-    this.left = lanes[0].name ? 0 : 34;
+    this.left = lanes[0].name ? 0 : 10 + 7 * Math.max(...range.map((score) => digits(score).length));
     this.picture = svg("svg", { height: lanes.length * (height + BETWEEN) + AXIS, role: "group", "aria-label": title });
     this.axis = svg("g", { class: "axis" });
     this.parts = new Map(lanes.map((lane) => [lane, this.#laneElement(lane, title)]));
@@ -118,7 +120,6 @@ export class Timeline {
       marks.push(svg("text", { x, y: top + 16, "text-anchor": anchor }, this.#tick(at, step, marks.length === 1)));
     }
     if (this.left) {
-      const digits = (score) => String(Number(score.toPrecision(2)));
       for (const score of this.range) {
         const y = clamp(this.#y(score) + 4, 9, this.height);
         marks.push(svg("text", { x: this.left - 4, y, "text-anchor": "end" }, digits(score)));
@@ -170,7 +171,7 @@ export class Timeline {
       kinds,
       path("area", runs.map(({ from, line }) => `${line}V${height}H${from}Z`)),
       path("scores", runs.map(({ line }) => line)),
-      level >= 0 && svg("line", { class: "threshold", x1: left, x2: width, y1: level, y2: level }),
+      level >= 0 && level <= height && svg("line", { class: "threshold", x1: left, x2: width, y1: level, y2: level }),
       files,
       lane.name && svg("text", { class: "camera", x: 5, y: STRIP + 11 }, lane.name));
   }

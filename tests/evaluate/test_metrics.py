@@ -11,7 +11,8 @@ from vad.data_manifests import Video
 from vad.data_manifests.values import join_overlaps
 from vad.detect import EventRule, Scores, find_events
 from vad.evaluate import metrics
-from vad.evaluate.metrics import Result, compute_metrics
+from vad.evaluate.metrics import compute_metrics
+from vad.evaluate.results import Result
 from vad.evaluate.truth import frame_truth
 
 
@@ -86,7 +87,9 @@ def test_events_categories_and_false_alarms():
     ours = compute_metrics([found, loosely, result([0, 0, 0, 0.7, 0, 0, 0, 0, 0, 0], timeline)])
     # By peak: a hit, a false alarm, and a hit at an IoU of 0.25; of three true events.
     assert ours["event_ap"] == pytest.approx({"0.1": 5 / 9, "0.2": 5 / 9, "0.3": 1 / 3, "0.4": 1 / 3, "0.5": 1 / 3})
-    assert ours["false_alarms_per_hour"] == pytest.approx(360)
+    assert ours["false_alarms_per_hour"] is None and "10 minutes" in ours["reasons"]["false_alarms_per_hour"]
+    long = result([0, 0, 0, 0.7, 0, 0, 0, 0, 0, 0], Timeline.of_segments(10, 36000, 30))
+    assert compute_metrics([found, long])["false_alarms_per_hour"] == pytest.approx(3)
     assert {name: own["video_auc"] for name, own in ours["categories"].items()} == {"fall": 0, "fire": 1}
 
 

@@ -24,7 +24,9 @@ class Reviewing:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         data = None if body is None else json.dumps(body)
-        connection.request(method, path if path[:1] == "/" else self.root + path, data, {"Content-Type": "application/json"} | headers)
+        connection.request(
+            method, path if path[:1] == "/" else self.root + path, data, {"Content-Type": "application/json"} | headers
+        )
         with connection.getresponse() as response:
             content = response.read()
         connection.close()

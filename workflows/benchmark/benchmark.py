@@ -8,23 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from ...core.device import Compute
-from ...core.errors import VadError, look_up, refuse_any
+from ...core.errors import VadError, refuse_any
 from ...core.files import write_bytes, write_json
 from ...core.outputs import PAGE_MARK, Output, table_mark
-from ...core.progress import log
+from ...core.progress import counted, log
 from ...core.versions import versions
-from ...data_manifests import Video, benchmark_manifest
+from ...data_manifests import Video
 from ...data_manifests.official import shortfall
 from ...data_manifests.writing import format_manifest
 from ...extract import STAND_IN, ExtractOptions, WeightFiles
 from ...extract.cluster import map_on_ray, ray_session
+from ...models import DEFAULT_MODEL
 from ...runs import RunFolder
 from ...store import Recipe, Streams, Summary
-from ...train.training import TEACHER_MODEL
+from ...train.board import require_board
+from .data import Data
 from .estimate import print_estimate
 from .features import Features
 from .history import RECORD_FILE, earlier_rows, merged, with_a_free_name
-from .papers import DATASETS
 from .plan import Experiment
 from .table import Row, write_results
 from .trial import Trial
@@ -42,39 +43,43 @@ TABLE = Output(
 
 
 def run_benchmark(
-    dataset: str,
-    root: Path | str,
+    dataset: Path | str,
+    root: Path | str | None,
     out: Path | str,
     experiments: Sequence[Experiment],
     *,
     store: Path | str | None = None,
     seeds: int = 3,
     frames: Path | str | None = None,
-    crops: int | None = None,
+    crops: int | str | None = None,
     weights: WeightFiles | None = None,
     options: ExtractOptions | None = None,
     ray: str | None = None,
+    tensorboard: Path | None = None,
     dry_run: bool = False,
 ) -> Summary:
-    """Manifest, features, models, table. Returns what extraction did."""
+    """Manifest, features, models, table. Returns what extraction did. `dataset` may be a manifest, with no `root`."""
     out, options, weights = Path(out).absolute(), options or ExtractOptions(), weights or {}
-    store, crops = Path(store or out / "store").absolute(), crops or look_up("data set", dataset, DATASETS).crops
-    videos = sorted(benchmark_manifest(dataset, Path(root).absolute(), frames), key=lambda video: video.video_id)
+    data = Data(str(dataset))
+    store, crops = Path(store or out / "store").absolute(), crops or data.facts.crops
+    videos, board = data.videos(root, frames), tensorboard and tensorboard.absolute()
+    if board:
+        require_board()
     features = Features(store, experiments, videos, crops, weights)
     experiments = [with_a_free_name(each, out) for each in experiments]
 
     def trials_of(experiment: Experiment, usable: Sequence[Video]) -> list[Trial]:
-        return [Trial(experiment, seed, usable, store, out, options) for seed in range(seeds)]
+        return [Trial(data.name, experiment, seed, usable, store, out, options, board) for seed in range(seeds)]
 
     if dry_run:
         trials = [trial for each in experiments for trial in trials_of(each, videos)]
-        print_estimate(dataset, features.lacking, features.recipes, trials)
+        print_estimate(data, features.lacking, features.recipes, trials)
         return Summary()
 
     for each in experiments:
-        _check_counts(dataset, root, features.obtainable(each.features))
-    with TABLE.reserve(out, [Path(frames)] if frames else []):
-        earlier, summary = earlier_rows(out, dataset), features.extract(options, ray)
+        _check_counts(data, root or dataset, features.obtainable(each.features))
+    with TABLE.reserve(out, map(Path, filter(None, [frames, data.manifest]))):
+        earlier, summary = earlier_rows(out, data.name), features.extract(options, ray)
         experiments = [each for each in experiments if features.unreachable.keys().isdisjoint(each.features)]
         planned = [trials_of(each, _usable(Streams(store, each.features), videos)) for each in experiments]
         trials = [trial for own in planned for trial in own]
@@ -85,23 +90,25 @@ def run_benchmark(
         rows = merged(earlier, rows)
         with TABLE.replace(out) as stage:
             write_bytes(stage / "manifest.csv", format_manifest(videos, out))
-            write_json(stage / RECORD_FILE, _record(dataset, rows, features.recipes, seeds, options))
-            write_results(dataset, rows, stage)
+            write_json(stage / RECORD_FILE, _record(data.name, rows, features.recipes, seeds, options))
+            write_results(data, rows, stage)
     for name, cause in features.unreachable.items():
         log.warning("The experiments on %s were not run. %s", name, cause)
     return replace(summary, failed=summary.failed | features.unreachable)
 
 
-def _check_counts(dataset: str, root: Path | str, videos: Sequence[Video]) -> None:
+def _check_counts(data: Data, root: Path | str, videos: Sequence[Video]) -> None:
     """Before any work, since extraction takes hours."""
-    if not (lacking := shortfall(dataset, videos)):
-        return
-    if len({(video.split, video.label) for video in videos}) < 4:
+    lacking, kinds = shortfall(data.name, videos), {(video.split, video.label) for video in videos}
+    needed = {(split, label) for split in ("train", "test") for label in (0, 1)}
+    if not kinds >= needed:
         raise VadError(
-            f"{root} and the store have {lacking}, and each split needs normal and abnormal ones. Add the videos, or "
-            "bring in published features with vad-import and pass --store and --features."
+            f"{root} and the store have {lacking or counted(len(videos), 'usable video')}, and the train and "
+            "test splits each need normal and abnormal ones. Add the videos, or bring in published features with "
+            "vad-import and pass --store and --features."
         )
-    log.warning("The results will be marked as partial: there are %s.", lacking)
+    if lacking:
+        log.warning("The results will be marked as partial: there are %s.", lacking)
 
 
 def _usable(streams: Streams, videos: Sequence[Video]) -> list[Video]:
@@ -116,7 +123,7 @@ def _notes(trial: Trial, recipes: dict[str, Recipe]) -> list[str]:
         if recipes[name].weights == STAND_IN
     ]
     if RunFolder(trial.folder).teacher.exists():
-        notes.append(f"vadhoi's teacher is {TEACHER_MODEL}, since the paper's cannot be had.")
+        notes.append(f"vadhoi's teacher is {DEFAULT_MODEL}, since the paper's cannot be had.")
     return notes
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from ...core.download import DownloadError
 from ...core.errors import refuse_any
+from ...core.plugins import installed
 from ...core.progress import log, pass_over
+from ...core.timeline import DEFAULT_FPS
 from ...data_manifests import Video
 from ...extract import BACKBONES, ExtractOptions, Target, WeightFiles, extract_features, plan_targets, target_for
 from ...extract.backbones.backbone import TIMM
@@ -17,7 +19,12 @@ from .plan import Experiment
 
 class Features:
     def __init__(
-        self, store: Path, experiments: Sequence[Experiment], videos: Sequence[Video], crops: int, weights: WeightFiles
+        self,
+        store: Path,
+        experiments: Sequence[Experiment],
+        videos: Sequence[Video],
+        crops: int | str,
+        weights: WeightFiles,
     ) -> None:
         self._store, self._experiments, self._videos = store, experiments, videos
         self._crops, self._weights = crops, weights
@@ -71,11 +78,12 @@ class Features:
         if name in self._stored:
             return target_for(name, self.recipes[name], self._weights)
         own = {key: file for key, file in self._weights.items() if key == name}
-        return plan_targets([name], crops=self._crops, fps="native", weights=own)[0]
+        as_paper = all(each.as_paper for each in self._experiments)
+        return plan_targets([name], crops=self._crops, fps="native" if as_paper else DEFAULT_FPS, weights=own)[0]
 
 
 def _is_backbone(name: str) -> bool:
-    return name in BACKBONES or name.startswith(TIMM)
+    return name in BACKBONES or name.startswith(TIMM) or ":" in name or name in installed("backbone")
 
 
 def _has(feature_set: FeatureSet, video: Video) -> bool:
@@ -83,6 +91,6 @@ def _has(feature_set: FeatureSet, video: Video) -> bool:
     return entry is not None and not entry.failure
 
 
-def _outline(backbone: str, crops: int) -> Recipe:
+def _outline(backbone: str, crops: int | str) -> Recipe:
     """As much of a recipe as is known without the weights."""
     return Recipe(backbone=backbone, width=find_backbone(backbone).width, crops=named_crops(crops))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import VadError
+from ...models import code_of
 from ...runs import RunFolder
 from .plan import Experiment
 from .table import Row
@@ -21,7 +22,14 @@ def earlier_rows(out: Path, dataset: str) -> list[Row]:
     if record["dataset"] != dataset:
         raise VadError(f"{out} holds a benchmark on {record['dataset']}. Choose another --out for {dataset}.")
     for each in record["experiments"]:
-        experiment = Experiment(each["model"], tuple(each["features"]), each["config"], each["variant"], each["paper"])
+        experiment = Experiment(
+            each["model"],
+            tuple(each["features"]),
+            each["config"],
+            each["variant"],
+            each["paper"],
+            each.get("as_paper", True),
+        )
         files = [run_folder(out, experiment, seed) / RESULTS_FILE for seed in each.get("seeds", record["seeds"])]
         if results := [json.loads(file.read_bytes()) for file in files if file.exists()]:
             rows.append(Row(experiment, results, each.get("notes", ())))
@@ -31,6 +39,9 @@ def earlier_rows(out: Path, dataset: str) -> list[Row]:
 def with_a_free_name(experiment: Experiment, out: Path) -> Experiment:
     """An experiment whose name an earlier one with other settings has is named after what differs."""
     while other := RunFolder(run_folder(out, experiment, 0)).started():
+        if other.code != (code := code_of(experiment.model)):
+            experiment = replace(experiment, variant=", ".join(filter(None, [experiment.variant, f"code {code:.6}"])))
+            continue
         ours = {key: value for table in experiment.settings for key, value in table}
         theirs = dict(type(experiment.settings[0]).parse(other.model_settings, "the run")) | dict(other.training or {})
         if not (changes := [f"{key} {value}" for key, value in ours.items() if value != theirs[key]]):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 class Dataset(NamedTuple):
     metric: str
-    crops: int
+    crops: int | str
     mean_frames: int
     """Of a video, for estimates where the lengths are not given."""
 
@@ -15,6 +15,9 @@ DATASETS = {
     "xd-violence": Dataset("pr_auc", crops=5, mean_frames=3937),
     "shanghaitech": Dataset("auc", crops=10, mean_frames=726),
 }
+OWN_DATA = Dataset("auc", crops="motion", mean_frames=3000)
+OWN_FEATURES = ("clip-b32", "motion")
+"""For a manifest that is none of those."""
 PRESETS = {"dtcl": "authors", "rtfm": "paper", "vadhoi": "paper"}
 PROTOCOLS = {"dtcl": "dtcl", "rtfm": "vadhoi", "vadhoi": "vadhoi"}
 HEADLINES: dict[str, dict[tuple[str, tuple[str, ...]], float]] = {

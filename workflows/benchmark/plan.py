@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from ...core.errors import VadError, look_up
+from ...core.errors import VadError
+from ...core.plugins import admit, installed
 from ...core.records import Record, merge
-from ...models import MODELS, Model
+from ...models import MODELS, Model, find_model, model_name
 from ...runs import TrainingSettings, resolve_settings
-from .papers import ABLATIONS, DATASETS, HEADLINES, PRESETS, PROTOCOLS
+from .data import Data
+from .papers import ABLATIONS, HEADLINES, OWN_FEATURES, PRESETS, PROTOCOLS
 
 SWEEPS = {"learning_rate": (0.5, 2, 4), "weight_decay": (0.1, 10)}
 """As multiples of the model's own setting."""
@@ -28,6 +31,8 @@ class Experiment:
     variant: str = ""
     paper: float | None = None
     """The paper's figure, as a fraction."""
+    as_paper: bool = True
+    """With its paper's settings and protocol, if it has one. Those are for the papers' data."""
 
     @property
     def name(self) -> str:
@@ -35,11 +40,11 @@ class Experiment:
 
     @property
     def preset(self) -> str | None:
-        return PRESETS.get(self.model)
+        return PRESETS.get(self.model) if self.as_paper else None
 
     @property
     def protocol(self) -> str:
-        return PROTOCOLS.get(self.model, "every-frame")
+        return PROTOCOLS.get(self.model, "every-frame") if self.as_paper else "every-frame"
 
     @property
     def settings(self) -> tuple[Record, TrainingSettings]:
@@ -48,14 +53,14 @@ class Experiment:
     def outline(self, widths: Sequence[int]) -> Model:
         """The model without storage for its weights."""
         with torch.device("meta"):
-            return MODELS[self.model](widths, self.settings[0])
+            return find_model(self.model)(widths, self.settings[0])
 
     def vary(self, variant: str, table: str, settings: Mapping[str, Any], paper: float | None = None) -> "Experiment":
         return replace(self, variant=variant, config=merge(self.config, {table: settings}), paper=paper)
 
 
 def plan_experiments(
-    dataset: str,
+    dataset: Path | str,
     models: Sequence[str] = (),
     features: Sequence[str] = (),
     config: Mapping[str, Any] | None = None,
@@ -63,25 +68,38 @@ def plan_experiments(
     ablations: bool = False,
     sweeps: bool = False,
 ) -> list[Experiment]:
-    """The papers' experiments, unless `models` (each `NAME[:SET+SET[:STEPS]]`) or `features` say otherwise."""
-    headlines = look_up("data set", dataset, HEADLINES)
-    base = merge({"training": {"select": "test", "select_by": DATASETS[dataset].metric}}, config or {})
+    """The papers' experiments, unless `models` (each `NAME[:SET+SET[:STEPS]]`) or `features` say otherwise.
+
+    On a manifest of the user's own, every model runs with its defaults, and none is selected on the test split.
+    """
+    data = Data(str(dataset))
+    headlines = HEADLINES[data.official] if data.official else {}
+    usual = next(iter(headlines))[1] if headlines else OWN_FEATURES
+    base = merge({"training": {"select": "test", "select_by": data.facts.metric}} if headlines else {}, config or {})
     experiments: dict[str, Experiment] = {}
-    for spec in models or dict.fromkeys(model for model, _ in headlines):
-        if not (parts := re.fullmatch(r"([^:]+)(?::([^:]*))?(?::(\d+))?", spec)):
-            raise VadError(f"--model {spec}: write NAME, NAME:SET+SET or NAME:SET+SET:STEPS.")
-        model, named, steps = parts.groups()
-        look_up("model", model, MODELS)
+    for spec in models or dict.fromkeys(model for model, _ in headlines) or MODELS:
+        model, named, steps = _parse(spec)
         printed = {sets: figure / 100 for (name, sets), figure in headlines.items() if name == model}
-        chosen = tuple(named.split("+") if named else features)
+        chosen = tuple(map(admit, named.split("+") if named else features))
         own = merge(base, {"training": {"steps": int(steps)}} if steps else {})
-        for index, sets in enumerate([chosen] if chosen else printed or [next(iter(headlines))[1]]):
-            main = Experiment(model, sets, own, paper=printed.get(sets, next(iter(printed.values()), None)))
+        for index, sets in enumerate([chosen] if chosen else printed or [usual]):
+            paper = printed.get(sets, next(iter(printed.values()), None))
+            main = Experiment(model, sets, own, paper=paper, as_paper=bool(headlines))
             if model == "vadhoi" and len(sets) == 1:
                 main = main.vary("actions only", "model", {"hoi_encoder": False})
-            variants = [*(_ablations(main, dataset) if ablations else []), *(_sweeps(main) if sweeps else [])]
+            variants = [*(_ablations(main, data.name) if ablations else []), *(_sweeps(main) if sweeps else [])]
             experiments |= {each.name: each for each in [main, *(variants if index == 0 else [])]}
     return list(experiments.values())
+
+
+def _parse(spec: str) -> tuple[str, str | None, str | None]:
+    """A user's own model or backbone has a colon in its name too."""
+    first = spec.partition(":")[0]
+    is_plain = ":" not in spec or first in MODELS or first in installed("model")
+    if not (parts := re.fullmatch(rf"([^:]+{'' if is_plain else ':[^:]+'})(?::(.*?))??(?::(\d+))?", spec)):
+        raise VadError(f"--model {spec}: write NAME, NAME:SET+SET or NAME:SET+SET:STEPS.")
+    find_model(model := model_name(parts[1]))
+    return model, parts[2], parts[3]
 
 
 def _ablations(main: Experiment, dataset: str) -> Iterator[Experiment]:

@@ -1,17 +1,19 @@
-"""The benchmark's one table, in the terminal, as CSV and as a page."""
+"""The benchmark's one table, in the terminal, as CSV, Markdown and LaTeX, and as a page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ... import evaluate, reports
+from ...core.files import write_text
 from ...core.progress import print_table
 from ...data_manifests.tables import write_table
-from ...evaluate import across_seeds
-from ...evaluate.metrics import NAMES
-from ...reports.page import write_page
-from .papers import DATASETS, HEADLINES
+from ...evaluate.wording import METRICS, caveats
+from .data import Data
+from .papers import HEADLINES
 from .plan import Experiment
+from .typeset import as_latex, as_markdown
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,12 @@ class Row:
         """The mean over seeds, and the standard deviation."""
         if not all(results[rule] for results in self.seeds):
             return None, None
-        summary = across_seeds([results[rule] for results in self.seeds])
+        summary = evaluate.across_seeds([results[rule] for results in self.seeds])
         return summary[metric], summary["spread"].get(metric)
 
 
-def write_results(dataset: str, rows: Sequence[Row], out: Path) -> None:
-    metric = DATASETS[dataset].metric
+def write_results(data: Data, rows: Sequence[Row], out: Path) -> None:
+    metric = data.facts.metric
     columns = {
         "Last step": ("last", metric),
         "Last step, AUC_sub": ("last", "auc_sub"),
@@ -63,14 +65,24 @@ def write_results(dataset: str, rows: Sequence[Row], out: Path) -> None:
     names = [f"{rule}_{name}{suffix}" for rule, name in columns.values() for suffix in ("", "_std")]
     write_table(out / "results.csv", [*facts, *names, "paper", "partial"], exact)
 
-    title, header = f"{dataset}: {NAMES[metric]}, in per cent", [*map(str.title, facts), *columns, "Paper"]
+    title, header = f"{data.name}: {METRICS[metric].name}, in per cent", [*map(str.title, facts), *columns, "Paper"]
+    filled = [place for place in range(len(header)) if any(row[place] for row in shown)]
+    if all(row.experiment.protocol == "every-frame" for row in rows):
+        filled = [place for place in filled if header[place] != "Last step, paper's protocol"]
+    words = sum(place < 3 for place in filled)
+    header, *shown = ([row[place] for place in filled] for row in [header, *shown])
+    own = [] if data.official else [caveat for row in rows for caveat in caveats(row.seeds[0]["last"])]
     notes = [
         *(
             f"PARTIAL: a row so marked rests on {partial}, and cannot be set beside the paper's figure."
             for partial in dict.fromkeys(row.partial for row in rows if row.partial)
         ),
-        "Best on test is the papers' custom: it is selected on the test split, and so optimistic.",
-        *_notes_on_features(dataset, [row.experiment for row in rows]),
+        *["Figures are the mean over seeds, ± the standard deviation."] * any(row.seeds[1:] for row in rows),
+        *["AUC_sub is the frame AUC within abnormal videos."] * ("Last step, AUC_sub" in header),
+        *["Best on test is the papers' custom: it is selected on the test split, and so optimistic."]
+        * any(row.seeds[0]["best_as_paper"] for row in rows),
+        *dict.fromkeys(own),
+        *_notes_on_features(data.name, [row.experiment for row in rows]),
         *dict.fromkeys(note for row in rows for note in row.notes),
         *(
             f"{row.experiment.name} was tested on other videos or labels than the last row."
@@ -79,7 +91,11 @@ def write_results(dataset: str, rows: Sequence[Row], out: Path) -> None:
         ),
     ]
     links = {f"runs/{row.experiment.name}/seed-0/evaluation/report.html": row.experiment.name for row in rows}
-    write_page(out / "report.html", "table.html", title=title, header=header, rows=shown, notes=notes, links=links)
+    write_text(out / "results.md", as_markdown(title, header, shown, notes, words))
+    write_text(out / "results.tex", as_latex(title, header, shown, notes, words))
+    reports.write_page(
+        out / "report.html", "table.html", title=title, header=header, rows=shown, notes=notes, links=links
+    )
     print_table(title, header, shown)
     print("\n".join(notes))
 

@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ... import evaluate, reports, train
 from ...core.files import write_json
 from ...core.identity import sha256
 from ...core.outputs import Output
 from ...data_manifests import Video, in_split
 from ...data_manifests.official import shortfall
-from ...evaluate import Evaluator
 from ...extract import ExtractOptions
-from ...reports import save_evaluation
 from ...runs import OtherRunError, Run, RunFolder
 from ...store import Streams
-from ...train import train_model
 from .plan import Experiment
 
 RESULTS_FILE = "results.json"
@@ -30,12 +28,14 @@ def run_folder(out: Path, experiment: Experiment, seed: int) -> Path:
 
 @dataclass(frozen=True)
 class Trial:
+    data: str
     experiment: Experiment
     seed: int
     videos: Sequence[Video]
     store: Path
     out: Path
     options: ExtractOptions
+    tensorboard: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -49,7 +49,7 @@ class Trial:
             raise OtherRunError(error.folder, error.differences, advice) from None
 
     def _train(self) -> Run:
-        return train_model(
+        return train.train_model(
             self.videos,
             self.store,
             self.experiment.features,
@@ -60,6 +60,7 @@ class Trial:
             seed=self.seed,
             device=self.options.device,
             precision=self.options.precision,
+            tensorboard=self.tensorboard and self.tensorboard / self.experiment.name / f"seed-{self.seed}",
         )
 
     def measure(self) -> dict[str, Any]:
@@ -76,15 +77,19 @@ class Trial:
             return results
         selected = folder.last.exists()
         last = Run.load(folder.last) if selected else run
-        evaluation = Evaluator(self.videos).run(last, self.store, device=self.options.device)
-        save_evaluation(self.folder / "evaluation", evaluation)
-        as_paper = Evaluator(self.videos, protocol=self.experiment.protocol)
+        evaluation = evaluate.Evaluator(self.videos, name=self.data).run(last, self.store, device=self.options.device)
+        reports.save_evaluation(self.folder / "evaluation", evaluation, clips=self.seed == 0)
+        as_paper, scores = (
+            evaluate.Evaluator(self.videos, protocol=self.experiment.protocol),
+            self.folder / "evaluation/scores.csv",
+        )
+        is_plain = self.experiment.protocol == "every-frame"
         results = {
             "inputs": inputs,
             "steps": int(run.log[-1]["step"]),
             "partial": shortfall(self.videos[0].benchmark or "", self.videos),
             "last": evaluation.metrics,
-            "last_as_paper": as_paper.score_file(self.folder / "evaluation" / "scores.csv").metrics,
+            "last_as_paper": (evaluation if is_plain else as_paper.score_file(scores)).metrics,
             "best_as_paper": as_paper.run(run, self.store, device=self.options.device).metrics if selected else None,
         }
         with RESULTS.replace(self.folder) as stage:
