@@ -32,9 +32,9 @@ subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
-def run(label, command, *arguments):
+def run(label, command, *arguments, with_trivial=False):
     program = [Path(sys.executable).with_name(command)]
-    if TRIVIAL[1] in arguments:
+    if with_trivial or TRIVIAL[1] in arguments:
         program = [sys.executable, "-m", "tests.support.commands", command]
     start = time.perf_counter()
     done = subprocess.run(

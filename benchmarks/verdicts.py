@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from vad.data_manifests import read_manifest
+from vad.data_manifests.cameras import Camera, Cameras
 from vad.detect import find_events
 from vad.detect.events import smooth
+from vad.evaluate.alarms import Alarms
 from vad.evaluate.curves import Curve
-from vad.evaluate.metrics import event_ap
 from vad.evaluate.results import Result
 from vad.evaluate.truth import Truth, frame_truth
 from vad.findings import Findings
@@ -24,6 +25,8 @@ COUNTS = (10, 20, 50)
 REVIEWED = 0.6
 QUEUE_THRESHOLD = 0.3
 """Low enough for fifty events in these sets."""
+ONE_CAMERA = Cameras({"all": Camera(source="/")})
+"""Folders such as fight/ would be taken for cameras, and so give the labels away."""
 RECALLS = (0.5, 0.6, 0.7, 0.8)
 QUIET_SECONDS, CLEAR_SECONDS = 10, 3
 
@@ -35,6 +38,7 @@ def truth_of(video, timeline):
 
 def measure(detector, videos, cache):
     """Event AP at IoU 0.1; and the 10 s stretches clear of any event that pass a threshold which finds most events."""
+    detector.cameras = ONE_CAMERA
     scores, results, true, quiet = detector.detect(*videos, cache=cache).scores, [], [], []
     for name, own in scores.items():
         truth, timeline, levels = (
@@ -51,7 +55,7 @@ def measure(detector, videos, cache):
         quiet += [levels[clear & (stretch == each)].max() for each in np.unique(stretch[clear])]
     is_true = np.arange(len(true) + len(quiet)) < len(true)
     curve = Curve.of(true + quiet, is_true, ~is_true)
-    return event_ap(results, 0.1), curve.false_alarms[curve.recall.searchsorted(RECALLS)].mean()
+    return Alarms(results).precisions()["0.1"], curve.false_alarms[curve.recall.searchsorted(RECALLS)].mean()
 
 
 def main():
@@ -65,6 +69,7 @@ def main():
     videos = {str(video.path): video for video in listed if options.split in (None, video.split)}
     untrained, cache = Detector.untrained(), options.out / "features"
     untrained.rule = untrained.rule.model_copy(update={"threshold": QUEUE_THRESHOLD})
+    untrained.cameras = ONE_CAMERA
     detection = untrained.detect(*videos, cache=cache)
     detection.save(options.out)
     with Findings(options.out) as findings:

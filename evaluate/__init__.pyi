@@ -8,7 +8,7 @@ from .score_files import write_scores as write_scores
 from .stored import check_features as check_features
 from .stored import prompt_scorer as prompt_scorer
 from .stored import rule_of as rule_of
-from .stored import run_scorer as run_scorer
+from .stored import run_scorers as run_scorers
 from .stored import score_pieces as score_pieces
 from .stored import score_videos as score_videos
 from .stored import sights_for as sights_for

@@ -1,6 +1,6 @@
 """Several evaluations on the same videos: seeds of one model give a mean, and different models a column each."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -152,14 +152,15 @@ class Comparison:
         print(*self.notes(), *self.caveats(), sep="\n")
 
     def _of_each(self, lines_of: Callable[[dict[str, Any]], list[str]]) -> list[str]:
-        """What does not hold for all of them carries the model's name."""
-        own = {column.name: lines_of(column.metrics) for column in self.columns}
-        counts = Counter(line for lines in own.values() for line in lines)
-        return list(
-            dict.fromkeys(
-                line if counts[line] == len(own) else f"{name}: {line}" for name, lines in own.items() for line in lines
-            )
-        )
+        """What does not hold for all of them carries the models' names."""
+        owners = defaultdict(list)
+        for column in self.columns:
+            for line in lines_of(column.metrics):
+                owners[line].append(column.name)
+        return [
+            line if len(names) == len(self.columns) else f"[{', '.join(names)}] {line}"
+            for line, names in owners.items()
+        ]
 
 
 def _are_seeds(one: Evaluation, others: Sequence[Evaluation]) -> bool:

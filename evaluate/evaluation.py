@@ -1,6 +1,6 @@
 """Scores against labels: of a run, of the untrained scorer, or from any other tool's file."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from ..core.errors import VadError, look_up, refuse_any
 from ..core.progress import pass_over, progress_bar
 from ..data_manifests import Video, describe_split, in_split
 from ..data_manifests.official import shortfall
+from ..data_manifests.recordings import origin_of
 from ..detect import UNTRAINED_RULE, EventRule, Scorer, Scores, find_events
 from ..runs import Prompts
 from ..store import FeatureSet, Streams
@@ -21,7 +22,7 @@ from .leaks import Fingerprints, refuse_leaks
 from .metrics import Draws, bootstrap, compute_metrics
 from .results import Result
 from .score_files import events_frame, read_scores, scores_frame
-from .stored import check_features, prompt_scorer, rule_of, run_scorer, score_pieces
+from .stored import check_features, prompt_scorer, rule_of, run_scorers, score_pieces
 from .truth import PROTOCOLS, frame_truth
 from .wording import METRICS
 
@@ -120,7 +121,11 @@ class Evaluator:
         self._rule = rule_of(run).model_copy(update=given)
         streams = Streams(store, features or (record.features if record else []))
         check_features(run, streams, trust_recipe=trust_recipe)
-        scorer = run_scorer(run, Compute.choose(device).device)
+        scorers = run_scorers(run, Compute.choose(device).device)
+
+        def scorer(video: Video) -> Scorer:
+            return scorers(video.group or origin_of(video.path).camera) if run.lessons else scorers()
+
         facts = {
             "scorer": run.name,
             "run": run.label,
@@ -150,7 +155,7 @@ class Evaluator:
         if [recipe.backbone for recipe in streams.recipes[1:]] not in ([], ["motion"]):
             raise VadError("Prompts need one set of CLIP's features, which one of motion may follow.")
         scorer = prompt_scorer(target_for("", streams.recipes[0], weights), Prompts(prompts=tuple(prompts)))
-        return self._from_store(scorer, streams, {}, facts)
+        return self._from_store(lambda _: scorer, streams, {}, facts)
 
     def score_file(self, path: Path | str) -> Evaluation:
         self._rule = self._given_rule or EventRule()
@@ -174,7 +179,7 @@ class Evaluator:
 
     def _from_store(
         self,
-        scorer: Scorer,
+        scorer_for: Callable[[Video], Scorer],
         streams: Streams,
         learnt: Fingerprints,
         facts: dict[str, Any],
@@ -186,8 +191,9 @@ class Evaluator:
         facts["duplicates"] = refuse_leaks(learnt, inventory.ready, inventory.fingerprints)
         scores, samples = {}, {}
         with progress_bar("Scoring", sum(inventory.rows.values()), "rows") as progress:
-            for name, rows in inventory.rows.items():
-                scores[name], samples[name] = _score_and_sample(scorer, streams, name, rows)
+            for video in inventory.ready:
+                name, rows = video.video_id, inventory.rows[video.video_id]
+                scores[name], samples[name] = _score_and_sample(scorer_for(video), streams, name, rows)
                 progress.update(rows)
         results = self.results(scores)
         return self._evaluation(results, facts, samples=samples, **others)

@@ -8,18 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.progress import clock, counted
+from .alarms import FAR_THRESHOLD, LEAST_SECONDS, Alarms
 from .curves import Curve, rank
 from .results import Result
 from .wording import METRICS
 
-FAR_THRESHOLD = 0.5
-OVERLAPS = (0.1, 0.2, 0.3, 0.4, 0.5)
 RESAMPLES = 1000
 
 FEWEST_VIDEOS = 5
 """Of each class that a metric rests on, for an interval."""
-LEAST_SECONDS = 600
-"""Of normal footage, for a rate."""
 SHUFFLES = 10
 
 KEYS = (*METRICS, "label_only_auc")
@@ -81,19 +78,9 @@ class Pool:
 
 def compute_metrics(results: Sequence[Result], draws: Draws | None = None) -> dict[str, Any]:
     """A metric that the labels cannot support is None, with its reason. `draws` are from `bootstrap`."""
-    pool = Pool(results)
-    normal_videos = [result for result in results if result.video.label == 0]
-    hours = sum(result.scores.timeline.footage for result in normal_videos) / 3600
-    alarms = sum(len(result.events) for result in normal_videos)
-    quiet = pool.normal * (pool.row_labels == 0)
+    pool, alarms = Pool(results), Alarms(results)
     label_only = Curve.of(pool.row_labels, pool.abnormal, pool.normal)
-    by_overlap = {str(overlap): event_ap(results, overlap) for overlap in OVERLAPS} if pool.abnormal.any() else {}
-    metrics = pool.areas() | {
-        "far": float(quiet[pool.scores >= FAR_THRESHOLD].sum() / quiet.sum()) if quiet.any() else None,
-        "event_map": float(np.mean(list(by_overlap.values()))) if by_overlap else None,
-        "false_alarms_per_hour": alarms / hours if 3600 * hours >= LEAST_SECONDS else None,
-        "label_only_auc": label_only.auc if label_only else None,
-    }
+    metrics = pool.areas() | alarms.rates() | {"label_only_auc": label_only.auc if label_only else None}
     categories = np.array([result.video.category or "" for result in results])
     return {
         **{name: metrics[name] for name in KEYS},
@@ -103,10 +90,10 @@ def compute_metrics(results: Sequence[Result], draws: Draws | None = None) -> di
         "abnormal_frames": int(pool.abnormal.sum()),
         "videos_without_frame_labels": sum(not result.truth for result in results),
         "reasons": {name: REASONS[name] for name, value in metrics.items() if value is None},
-        "rests_on": _support(pool, 3600 * hours, sum(len(r.truth.events) for r in results if r.truth)),
+        "rests_on": _support(pool, results),
         "chance": _chance(pool, results),
         "intervals": {name: ends for name, values in (draws or {}).items() if (ends := interval_from(values))},
-        "event_ap": by_overlap,
+        "event_ap": alarms.precisions(),
         # Each category's videos against all the normal ones.
         "categories": {
             str(name): {"videos": int(own.sum()), **pool.areas(own | (pool.labels == 0))}
@@ -116,7 +103,9 @@ def compute_metrics(results: Sequence[Result], draws: Draws | None = None) -> di
     }
 
 
-def _support(pool: Pool, normal_seconds: float, events: int) -> dict[str, str]:
+def _support(pool: Pool, results: Sequence[Result]) -> dict[str, str]:
+    normal_seconds = sum(result.scores.timeline.footage for result in results if not result.video.label)
+    events = sum(len(result.truth.events) for result in results if result.truth)
     normal, abnormal, timed = (int(each.sum()) for each in (1 - pool.labels, pool.labels, pool.labels * pool.is_timed))
     within = f"{timed:,} of " * (timed < abnormal) + counted(abnormal, "abnormal video")
     return {
@@ -146,7 +135,7 @@ def _chance(pool: Pool, results: Sequence[Result]) -> dict[str, float]:
         chance |= dict.fromkeys(["ap", "pr_auc"], abnormal / frames.sum())
         chance["ap_sub"] = abnormal / frames[pool.row_labels == 1].sum()
         shuffles = (_scattered([result for result in results if result.truth], seed) for seed in range(SHUFFLES))
-        chance["event_map"] = float(np.mean([event_ap(each, overlap) for each in shuffles for overlap in OVERLAPS]))
+        chance["event_map"] = float(np.mean([[*Alarms(each).precisions().values()] for each in shuffles]))
     return chance
 
 
@@ -162,12 +151,13 @@ def _scattered(results: Sequence[Result], seed: int) -> list[Result]:
 
 def bootstrap(results: Sequence[Result]) -> Draws:
     """Videos are resampled within their class: frames are not independent. The same videos give the same draws."""
-    pool, random, draws = Pool(results), np.random.default_rng(0), []
+    pool, alarms, random, draws = Pool(results), Alarms(results), np.random.default_rng(0), []
     classes = pool.labels == 0, (pool.labels == 1) & pool.is_timed, ~pool.is_timed
     normal, timed, untimed = (int(members.sum()) for members in classes)
     enough = {
         **dict.fromkeys(["auc", "ap", "pr_auc"], min(normal or timed, timed)),
-        **dict.fromkeys(["auc_sub", "ap_sub"], timed),
+        **dict.fromkeys(["auc_sub", "ap_sub", "event_map"], timed),
+        **dict.fromkeys(["far", "false_alarms_per_hour"], normal),
         "video_auc": min(normal, timed + untimed),
     }
     names = [name for name, count in enough.items() if count >= FEWEST_VIDEOS]
@@ -175,7 +165,7 @@ def bootstrap(results: Sequence[Result]) -> Draws:
         counts = np.zeros(len(pool.labels))
         for members, size in zip(classes, (normal, timed, untimed), strict=True):
             counts[members] = np.bincount(random.integers(size or 1, size=size), minlength=size)
-        draws.append(pool.areas(counts))
+        draws.append(pool.areas(counts) | alarms.rates(counts))
     return {name: np.array([draw[name] for draw in draws], np.float64) for name in names}
 
 
@@ -185,30 +175,6 @@ def interval_from(draws: NDArray[np.float64]) -> list[float] | None:
         return None
     low, high = np.nanquantile(draws, [0.025, 0.975]).tolist()
     return [low, high] if high - low >= 1e-3 else None
-
-
-def event_ap(results: Sequence[Result], least_overlap: float) -> float:
-    """Average precision of the events, ranked by peak. Each true event can be found once."""
-    peaks, correct, true_count = [], [], 0
-    for result in results:
-        if not result.truth:
-            continue
-        unfound = list(result.truth.events)
-        true_count += len(unfound)
-        for event in sorted(result.events, key=lambda event: -event.peak_score):
-            overlaps = [overlap((event.start_seconds, event.end_seconds), true) for true in unfound]
-            peaks.append(event.peak_score)
-            correct.append(max(overlaps, default=0) >= least_overlap)
-            if correct[-1]:
-                del unfound[int(np.argmax(overlaps))]
-    curve = Curve.of(peaks, correct, np.logical_not(correct))
-    return (curve.ap if curve else 1) * sum(correct) / true_count
-
-
-def overlap(a: tuple[float, float], b: tuple[float, float]) -> float:
-    """Intersection over union."""
-    shared = min(a[1], b[1]) - max(a[0], b[0])
-    return shared / (max(a[1], b[1]) - min(a[0], b[0])) if shared > 0 else 0.0
 
 
 def across_seeds(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from .. import detect, extract
@@ -52,18 +52,29 @@ def prompt_scorer(target: "extract.Target", *given: Prompts) -> "detect.PromptSc
     )
 
 
-def run_scorer(
-    run: "Run", device: "torch.device", weights: "extract.WeightFiles | None" = None, more: Prompts | None = None
-) -> Detects:
-    """With its lessons, if it has any. `weights` and `more` serve a run that corrects the untrained scorer."""
+def run_scorers(
+    run: "Run", device: "torch.device", weights: "extract.WeightFiles | None" = None
+) -> Callable[..., Detects]:
+    """A function of a camera's name, on which lessons depend, and of its prompts, for a run on the untrained scorer."""
     record = run.record
-    if run.model:
-        scorer: Detects = detect.ModelScorer(run, device)
-    else:
-        assert record
+
+    @cache
+    def untaught(more: Prompts) -> Detects:
+        if run.model or not record:
+            return detect.ModelScorer(run, device)
         own = Prompts.parse(record.model_settings, "the run")
-        scorer = prompt_scorer(extract.target_for("", record.recipes[0], weights), own, more or Prompts())
-    return detect.TaughtScorer(scorer, run.lessons, sights_for(record.recipes)) if record and run.lessons else scorer
+        return prompt_scorer(extract.target_for("", record.recipes[0], weights), own, more)
+
+    @cache
+    def scorer(camera: str = "", more: Prompts | None = None) -> Detects:
+        own = untaught(more if more and not run.model else Prompts())
+        return (
+            detect.TaughtScorer(own, run.lessons.on(camera), sights_for(record.recipes))
+            if record and run.lessons
+            else own
+        )
+
+    return scorer
 
 
 def rule_of(run: "Run") -> EventRule:

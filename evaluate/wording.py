@@ -82,7 +82,9 @@ def caveats(metrics: dict[str, Any]) -> list[str]:
         metrics.get("split_caveat"),
         metrics.get("recipe_trusted") and "The features' recipe was vouched for, not checked.",
         metrics.get("missing") and f"Left out, for lack of scores: {some_of(metrics['missing'])}.",
-        metrics.get("duplicates") and f"The benchmark repeats training videos: {'; '.join(metrics['duplicates'])}.",
+        metrics.get("duplicates")
+        and f"The benchmark's own split has {counted(len(metrics['duplicates']), 'training video')} among these, under "
+        "other names. metrics.json lists them.",
     ]
     return [caveat for caveat in found if caveat]
 

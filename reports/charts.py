@@ -26,7 +26,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-COLOURS = ["#0072b2", "#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#555555"]
+COLOURS = ["#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
 """Okabe and Ito's, which the colour-blind can tell apart. Dashes do the same in grey."""
 DASHES = ["-", "--", "-.", ":"]
 FEWEST_POINTS = 10

@@ -46,7 +46,7 @@ def describe(
         for name in names
     ]
     events: list[dict[str, Any]] = [
-        {"video": places[e.video], "start": e.start_seconds, "end": e.end_seconds} for e in errors
+        {"video": places[e.video], "start": e.start_seconds, "end": e.end_seconds, "clip": None} for e in errors
     ]
     unplayable = [
         n

@@ -29,7 +29,7 @@ from .verdicts import export_manifest, mark
 HERE = Path(__file__).parent
 FILES = {path.name: path for folder in (STATIC, HERE / "static") for path in folder.iterdir()}
 POLICY = (
-    "default-src 'self'; script-src 'self' 'nonce-{}'; img-src 'self' data:; "
+    "default-src 'self'; script-src 'self' 'nonce-{}'; img-src 'self' data:; media-src 'self' blob:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 T = TypeVar("T")
@@ -154,14 +154,11 @@ def _footage(app: FastAPI, review: Review) -> None:
         path = footage_of(review.reel(id)).path
         return FileResponse(_found(path if as_playable(path) else None, "playable recording"))
 
-    @lru_cache(4)
-    def cut(id: int, number: int) -> bytes:
-        reel = review.reel(id)
-        return piece_of(footage_of(reel), *piece_span(reel, number), is_plain=reel.origin.is_plain)
-
     @app.get("/recordings/{id}/pieces/{number}")
     def piece(id: int, number: int) -> Response:
-        return Response(cut(id, number), media_type="video/mp4")
+        reel = review.reel(id)
+        data = piece_of(footage_of(reel), *piece_span(reel, number), is_plain=reel.origin.is_plain)
+        return Response(data, media_type="video/mp4")
 
     @app.get("/picture")
     def picture(lane: str, at: FiniteFloat) -> Response:

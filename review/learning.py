@@ -104,7 +104,11 @@ def learn_from_verdicts(findings: Findings, progress: Progress = lambda *_: None
         if parts := [(reel, rows) for reel, rows in Reels(findings).under(finding) if reel.setup in usable]:
             threshold = float(logits_of(np.array(settings.threshold_of(finding.event.camera))))
             examples[finding] = Example(
-                *_rows_of(parts), threshold, finding.event.verdict == "right", scene_of(parts[0][0].sights)
+                *_rows_of(parts),
+                threshold,
+                finding.event.verdict == "right",
+                finding.event.camera or "",
+                scene_of(parts[0][0].sights),
             )
             under[finding] = [(replace(reel), rows) for reel, rows in parts]
     if not (examples and setup):

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from ..core.records import Record
@@ -35,3 +36,13 @@ class Lessons(NamedTuple):
     radii: NDArray[np.float32]
     shifts: NDArray[np.float32]
     """What is added to the logit of a row within that distance of the memory."""
+    cameras: NDArray[np.int64]
+    """`camera_number` of each memory's. To CLIP two corridors look alike, so looks alone would not keep them apart."""
+
+    def on(self, camera: str) -> "Lessons":
+        own = self.cameras == camera_number(camera)
+        return Lessons(self.weights, self.memories[own], self.radii[own], self.shifts[own], self.cameras[own])
+
+
+def camera_number(name: str) -> int:
+    return xxhash.xxh3_64_intdigest(name.casefold().encode(errors="surrogateescape")) >> 1

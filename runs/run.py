@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -84,15 +85,10 @@ class Run:
 
     @property
     def label(self) -> str | None:
-        """Its folder's name, with the parent's where that alone would say little."""
-        if not self.path:
-            return None
-        path = self.path.resolve()
-        return (
-            f"{path.parent.name}/{path.name}"
-            if re.fullmatch(r"last|teacher|run|seed\W?\d+|\d+", path.name) and len(self.path.parts) > 1
-            else path.name
-        )
+        """Its folder's name, with those above it for as long as they say little."""
+        parts = self.path.resolve().parts[::-1] if self.path else ()
+        vague = len(list(takewhile(re.compile(r"last|teacher|run|seed\W?\d+|\d+").fullmatch, parts)))
+        return "/".join(parts[: min(vague + 1, len(self.path.parts))][::-1]) if self.path else None
 
     @property
     def threshold(self) -> float:

@@ -126,3 +126,38 @@ def cameras(tmp_path_factory):
     run("vad-extract", folder / "m.csv", "--store", folder / "store", "--backbone", "trivial")
     run("vad-train", folder / "m.csv", "--store", folder / "store", "--features", "trivial", "--out", folder / "run")
     return folder
+
+
+@pytest.fixture(scope="module")
+def chromium(program, installed):
+    installed("playwright")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def browse(chromium):
+    """Opens an address. The test fails on a script's error, a dialog, or a request that leaves that place."""
+
+    def open_page(address, width=1280, **options):
+        address = address.as_uri() if isinstance(address, Path) else address
+        pages.append(page := chromium.new_page(viewport={"width": width, "height": 800}, **options))
+        own = ("data:", "blob:", "file:" if address.startswith("file:") else address)
+        page.set_default_timeout(60_000)
+        page.on(
+            "console",
+            lambda said: said.type == "error" and "load resource" not in said.text and faults.append(said.text),
+        )
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(address)
+        return page
+
+    pages, faults = [], []
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []

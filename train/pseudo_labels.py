@@ -14,7 +14,7 @@ from ..core.timeline import SNIPPET_FRAMES, Timeline
 from ..data_manifests import Video
 from ..data_manifests.tables import write_table
 from ..detect import Scores
-from ..evaluate import check_features, read_scores, refuse_leaks, run_scorer, score_videos
+from ..evaluate import check_features, read_scores, refuse_leaks, run_scorers, score_videos
 from ..runs import Run, RunFolder, TrainingSettings
 from ..store import Streams
 from .data import pool_segments
@@ -48,7 +48,7 @@ def teacher_scores(
     assert run.record
     if run.record.training and run.record.training.select != "last":
         raise VadError(f"The teacher {teacher} was selected on held-out videos. Use one trained with --select last.")
-    streams, scorer = Streams(store, run.record.features), run_scorer(run, device)
+    streams, scorer = Streams(store, run.record.features), run_scorers(run, device)()
     check_features(run, streams)
     refuse_leaks(run.record.videos, held_out, streams.inventory(held_out).fingerprints)
     return score_videos(scorer, streams, abnormal)

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from ..detect.sights import Sights
 from ..detect.taught import AFTER, correction, cues
-from ..runs import Lessons
+from ..runs.lessons import Lessons, camera_number
 
 LOOK_VARIANCE, MOTION_VARIANCE, CHOICE_VARIANCE = 25.0, 0.6, 4.0
 """Of the weights, before any verdict. The last is of a constant that takes up how the judged events were chosen."""
@@ -42,6 +42,7 @@ class Example:
     threshold: float
     """As a logit."""
     is_right: bool
+    camera: str
     scene: NDArray[np.float32]
     """How its camera looks at about that time: see `scene_of`."""
 
@@ -70,7 +71,9 @@ class Example:
 
     def excess(self, lessons: Lessons | None = None) -> float:
         """How far its peak is above the threshold."""
-        return float((self.logits + (correction(lessons, self.sights) if lessons else 0)).max() - self.threshold)
+        return float(
+            (self.logits + (correction(lessons.on(self.camera), self.sights) if lessons else 0)).max() - self.threshold
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +95,7 @@ def learn(examples: Sequence[Example], ordinary: Ordinary, meanings: NDArray[np.
     none, width = np.zeros(0, np.float32), examples[0].sights.looks.shape[1]
     weights = _weigh(examples, np.zeros((0, width)) if meanings is None else meanings - meanings.mean(axis=0))
     weights[-1] -= _overshoot(cues(ordinary.sights, weights)[:, 0], ordinary, examples)
-    weighed = Lessons(weights, np.zeros((0, 2, width), np.float32), none, none)
+    weighed = Lessons(weights, np.zeros((0, 2, width), np.float32), none, none, np.zeros(0, np.int64))
     return _remember(examples, ordinary, weighed)
 
 
@@ -147,7 +150,7 @@ def _overshoot(changes: NDArray[np.float64], ordinary: Ordinary, examples: Seque
 
 
 def _remember(examples: Sequence[Example], ordinary: Ordinary, weighed: Lessons) -> Lessons:
-    """Rejected moments are pushed under the threshold, and missed ones over it, with whatever is like them."""
+    """Rejected moments are pushed under the threshold, and missed ones over it, with their like on that camera."""
     kinds = ([example for example in examples if example.is_right == kind] for kind in (False, True))
     latest = [example for kind in kinds for example in kind[-MOST_REMEMBERED:]]
     moments = Sights.join([example.moments for example in latest])
@@ -155,7 +158,8 @@ def _remember(examples: Sequence[Example], ordinary: Ordinary, weighed: Lessons)
     is_right = np.array([example.is_right for example in latest])[owners]
     excess = np.array([example.excess(weighed) for example in latest])[owners]
     memories = moments.pairs
-    distances = moments.distances(memories)
+    cameras = np.array([camera_number(example.camera) for example in latest], np.int64)[owners]
+    distances = np.where(cameras[:, None] == cameras, moments.distances(memories), np.inf)
 
     scenes = np.array([example.scene for example in latest])
     same_scene = (1 - scenes @ scenes.T < SAME_SCENE)[owners][:, owners]
@@ -173,4 +177,6 @@ def _remember(examples: Sequence[Example], ordinary: Ordinary, weighed: Lessons)
     )
     radii[missed], shifts[missed] = np.minimum(ONCE, ROOM * to_calm), MARGIN / 2 - excess[missed]
     kept = (radii > 1e-3) & np.where(is_right, missed, shifts < 0)
-    return Lessons(weighed.weights, memories[kept], radii[kept].astype(np.float32), shifts[kept].astype(np.float32))
+    return Lessons(
+        weighed.weights, memories[kept], radii[kept].astype(np.float32), shifts[kept].astype(np.float32), cameras[kept]
+    )

@@ -81,7 +81,7 @@ def benchmark(
     store: Annotated[Path | None, Option(help="A feature store to use and to fill. [default: OUT/store]")] = None,
     model: Annotated[
         list[str] | None,
-        Option(metavar="NAME[:SET+SET[:STEPS]]", help="Or module:Class. Repeat it. [default: the papers']"),
+        Option(metavar="NAME[:SET+SET[:STEPS]]", help="NAME may be module:Class. [default: the papers']"),
     ] = None,
     features: Annotated[
         list[str] | None, Option(metavar="SET", help="Backbones or stored sets. [default: the papers']")
@@ -102,7 +102,7 @@ def benchmark(
     tensorboard: command.BoardOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only print the plan, with disk and time estimates.")] = False,
 ) -> None:
-    """From a benchmark's download, or any manifest, to a table of models in CSV, Markdown and LaTeX. Every stage resumes."""
+    """From a benchmark's download, or any manifest, to a table of models in CSV, Markdown and LaTeX."""
     with reporting():
         from ..core.device import use_threads
         from ..core.records import merge, read_config

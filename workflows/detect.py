@@ -21,7 +21,7 @@ from ..data_manifests.survey import Survey, find_videos
 from ..data_manifests.values import checked_fps
 from ..detect import UNTRAINED_RULE, Detects, Event, EventRule, EventTracker, Scores, calibrate, untaught_logits
 from ..detect.thresholds import check_rate
-from ..evaluate import prompt_scorer, read_scores, refuse_leaks, rule_of, run_scorer, score_pieces
+from ..evaluate import prompt_scorer, read_scores, refuse_leaks, rule_of, run_scorers, score_pieces
 from ..extract import ExtractOptions, Extractor, Target, WeightFiles, extract_features, plan_targets, target_for
 from ..findings import Footage, Setup
 from ..runs import Calibration, Prompts, Run, RunFolder
@@ -33,7 +33,8 @@ from .sequences import FileSequence
 UNTRAINED_BACKBONE = "clip-b32"
 SAVED = {"threshold", "smoothing", "gap"}
 
-Scorers = Callable[[Camera], Detects]
+Scorers = Callable[[str, Prompts], Detects]
+"""By a camera's name and prompts."""
 
 
 class _Scratch:
@@ -60,7 +61,7 @@ class Detector:
     def __init__(
         self, scorers: Scorers, targets: Sequence[Target], options: ExtractOptions, origin: Run | Prompts
     ) -> None:
-        self.scorer_for, self.options, self._origin = scorers, options, origin
+        self._scorers, self.options, self._origin = scorers, options, origin
         self._run = run = origin if isinstance(origin, Run) else None
         self.rule = rule_of(run) if run else UNTRAINED_RULE
         self.name = f"{run.name} ({run.selection})" if run else "untrained prompts"
@@ -89,8 +90,7 @@ class Detector:
             raise VadError(f"{run} is a published checkpoint, whose features cannot be made here. Use vad-eval.")
         recipes = [r.model_copy(update={"skips_still": False}) if every_snippet else r for r in loaded.record.recipes]
         targets = [target_for("", recipe, weights) for recipe in recipes]
-        scorer = cache(partial(run_scorer, loaded, Compute.choose(options.device).device, weights))
-        detector = cls(lambda camera: scorer(None if loaded.model else _prompts_of(camera)), targets, options, loaded)
+        detector = cls(run_scorers(loaded, Compute.choose(options.device).device, weights), targets, options, loaded)
         detector.keep_threshold_in(run)
         return detector
 
@@ -112,7 +112,7 @@ class Detector:
         own = Prompts(prompts=tuple(prompts), normal_prompts=tuple(normal_prompts), only_prompts=only_prompts)
         scorer = cache(partial(prompt_scorer, targets[0], own))
         scorer(Prompts())  # Bad prompts are refused before any work.
-        return cls(lambda camera: scorer(_prompts_of(camera)), targets, options or ExtractOptions(), own)
+        return cls(lambda _, more: scorer(more), targets, options or ExtractOptions(), own)
 
     @property
     def setup(self) -> Setup:
@@ -205,12 +205,16 @@ class Detector:
 
     def _follow(self, sequence: FileSequence, streams: Streams) -> tuple[Scores, list[Event]]:
         """The one reading that the scores keep is their logit before any lessons."""
-        scorer, pieces, events = self.scorer_for(sequence.recordings[0].settings), [], []
-        tracker = EventTracker("", self.rule_for(sequence.recordings[0]), scorer.guess)
+        first, pieces, events = sequence.recordings[0], [], []
+        scorer = self.scorer_for(first.camera, first.settings)
+        tracker = EventTracker("", self.rule_for(first), scorer.guess)
         for piece in score_pieces(scorer, streams, sequence.parts):
             events += tracker.push(piece)
             pieces.append(replace(piece, readings=untaught_logits(scorer, piece)[:, None]))
         return Scores.join(pieces), events + tracker.finish()
+
+    def scorer_for(self, camera: str, settings: Camera) -> Detects:
+        return self._scorers(camera, Prompts(prompts=settings.prompts, normal_prompts=settings.normal_prompts))
 
     def rule_for(self, recording: Recording) -> EventRule:
         threshold = recording.settings.threshold
@@ -220,7 +224,7 @@ class Detector:
     def _identity(self) -> str:
         if self._run and self._run.path:
             return sha256(RunFolder(self._run.path).weights)
-        descriptions = getattr(self.scorer_for(Camera()), "descriptions", None)
+        descriptions = getattr(self.scorer_for("", Camera()), "descriptions", None)
         return hashlib.sha256(repr([self.targets[0].recipe.weights, descriptions]).encode()).hexdigest()
 
     @cached_property
@@ -232,7 +236,7 @@ class Detector:
         replace(survey, missed={}).report()
         recordings: list[Recording] = self.cameras.identify(survey.videos)
         for recording in recordings:
-            self.scorer_for(recording.settings)
+            self.scorer_for(recording.camera, recording.settings)
         videos = {
             str(r.path): Video(r.path, str(r.path), fps=checked_fps(self.fps), ignore=r.settings.ignore)
             for r in recordings
@@ -256,10 +260,6 @@ class Detector:
         read = [recording for recording in recordings if str(recording.path) not in summary.failed]
         timelines = {str(recording.path): streams.timeline(str(recording.path)) for recording in read}
         return _Extracted(streams, videos, list(FileSequence.among(read, timelines)), summary, scratch)
-
-
-def _prompts_of(camera: Camera) -> Prompts:
-    return Prompts(prompts=camera.prompts, normal_prompts=camera.normal_prompts)
 
 
 def _named_by_recipe(target: Target) -> Target:

@@ -4,6 +4,7 @@ import { Player, shortfall } from "player";
 import { Timeline } from "timeline";
 
 const LEAD_SECONDS = 3;
+const PRINT_PIXELS = 400;
 const { videos, events, range, height } = JSON.parse(document.querySelector("#data").textContent);
 const buttons = [...document.querySelectorAll("[data-event]")];
 const player = new Player(document.querySelector("#player"), "Choose an event, or a moment on a timeline.");
@@ -75,5 +76,6 @@ for (const each of buttons) {
     if (list) list.scrollTop = own.offsetTop - list.offsetTop;
   });
 }
-addEventListener("beforeprint", () => timelines.forEach((timeline) => timeline.draw()));
+addEventListener("beforeprint", () => timelines.forEach((timeline) => timeline.draw(PRINT_PIXELS)));
+addEventListener("afterprint", () => timelines.forEach((timeline) => timeline.draw()));
 if (buttons.length) showEvent(events[buttons[0].dataset.event], { play: false });

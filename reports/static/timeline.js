@@ -73,8 +73,8 @@ export class Timeline {
     this.#drawMarks();
   }
 
-  draw() {
-    this.width = this.picture.clientWidth || 600;
+  draw(width = this.picture.clientWidth || 600) {
+    this.width = width;
     this.picture.setAttribute("viewBox", `0 0 ${this.width} ${this.picture.getAttribute("height")}`);
     const turn = ++this.#drawn;
     this.#drawAxis();

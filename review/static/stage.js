@@ -1,14 +1,16 @@
 // The player and the cameras' timelines: what is on the screen, and where it lies in time.
-import { get, turns } from "api";
+import { download, get, turns } from "api";
 import { clockFrom, clockOf, fill, timeOf, zoneOf } from "common";
 import { Player, shortfall } from "player";
 import { Timeline } from "timeline";
 
 const LEAD_SECONDS = 3;
+const HELD_PIECES = 8;
 
 export class Stage {
   lanes = new Map();
   #timelines = new Map();
+  #pieces = new Map();
   #turn = turns();
 
   constructor({ onseek, onspan, onmark }) {
@@ -61,19 +63,21 @@ export class Stage {
       event: { start, end, peak: zero + event.peak_seconds, box: event.box },
     };
     const fromRecording = async (at, note) => {
-      const moment = key ? await get("moment", { lane: key, at }) : {};
+      const moment = key ? await this.#momentAt(key, at) : {};
       if (!isLatest()) return true;
-      const isRecorded = moment.url?.startsWith("recordings");
+      const isRecorded = moment.url && !moment.url.startsWith("events");
       if (isRecorded) this.#show(key, { ...common, ...moment, note, ended: goOn }, options);
       return isRecorded;
     };
-    const goOn = (at) => at < end && fromRecording(this.player.moment.until ?? at + 0.05);
+    const goOn = (at) => at < end && fromRecording((this.player.moment.until ?? at + 0.3) + 1e-3);
     const lead = Math.max(start - LEAD_SECONDS, zero);
     const poster = event.has_picture ? `events/${event.id}/picture` : undefined;
     const lacking = async () => (await fromRecording(lead)) || (await fromRecording(start))
       || this.#show(key, { ...common, at: start, poster, note: "Neither its clip nor its recording is there any more." });
+    const startsLate = clip && clip[0] > event.start_seconds + 0.5;
+    if (!clip || startsLate) this.#show(key, { ...common, at: lead, note: "Loading…" });
     if (!clip) return lacking();
-    if (clip[0] > event.start_seconds + 0.5 && (await fromRecording(lead))) {
+    if (startsLate && (await fromRecording(lead))) {
       const run = () => fromRecording(zero + event.peak_seconds - LEAD_SECONDS);
       return isLatest() && this.player.offer("This is a long event.", { text: "Go to its peak", run });
     }
@@ -83,11 +87,26 @@ export class Stage {
 
   async showMoment(lane, at, { onlyIfThere = false } = {}) {
     const isLatest = this.#turn();
-    const moment = await get("moment", { lane: lane.key, at });
+    const label = (later) => this.label(lane, later);
+    if (!onlyIfThere) this.#show(lane.key, { title: lane.camera, label, at, note: "Loading…" });
+    const moment = await this.#momentAt(lane.key, at);
     if (!isLatest() || (onlyIfThere && !moment.url)) return;
     const ended = (last) => !(lane.files.length && lane.files.some(([, , end]) => Math.abs(end - last) < 0.5))
       && this.showMoment(lane, (moment.until ?? last + 0.3) + 1e-3, { onlyIfThere: true });
-    this.#show(lane.key, { title: lane.camera, label: (later) => this.label(lane, later), at, ended, ...moment });
+    this.#show(lane.key, { title: lane.camera, label, at, ended, ...moment });
+  }
+
+  // A piece that the server has cut is held here, where it can be wound, and the next is asked for meanwhile.
+  async #momentAt(lane, at, andNext = true) {
+    const moment = await get("moment", { lane, at });
+    if (!moment.url?.includes("/pieces/")) return moment;
+    if (!this.#pieces.has(moment.url)) this.#pieces.set(moment.url, download(moment.url));
+    for (const [url, old] of [...this.#pieces].slice(0, -HELD_PIECES)) {
+      if (url !== moment.url) this.#pieces.delete(url) && old.then(URL.revokeObjectURL, () => {});
+    }
+    const url = await this.#pieces.get(moment.url).catch((error) => void (this.#pieces.delete(moment.url), (moment.note = error.message)));
+    if (url && andNext) this.#momentAt(lane, moment.until + 1e-3, false);
+    return { ...moment, url };
   }
 
   #show(key, moment, options) {

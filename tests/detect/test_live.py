@@ -31,5 +31,5 @@ def test_a_score_comes_within_two_seconds_and_a_restart_changes_none(name):
 def test_a_still_camera_costs_no_scoring(monkeypatch):
     scorer, calls = SCORERS["untrained"](), []
     score = scorer.score
-    monkeypatch.setattr(scorer, "score", lambda features: calls.append(1) or score(features))
+    monkeypatch.setattr(scorer, "score", lambda features, _: calls.append(1) or score(features))
     assert len(live(LiveScores(scorer), np.ones((500, 2, WIDTH)))) == 498 and len(calls) < 25

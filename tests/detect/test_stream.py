@@ -1,5 +1,6 @@
 """Rows fed in pieces of any size give the same scores and events as all at once."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vad.core.timeline import Timeline
-from vad.detect import EventRule, EventTracker, ModelScorer, PromptScorer, Scores, ScoreStream
+from vad.detect import EventRule, EventTracker, ModelScorer, PromptScorer, Scores, ScoreStream, Sights, TaughtScorer
 from vad.models import MODELS
-from vad.runs import Run, RunRecord, Scaling, resolve_settings
+from vad.runs import Lessons, Run, RunRecord, Scaling, resolve_settings
 
 WIDTH = 8
 
@@ -28,6 +29,14 @@ def untrained():
     return PromptScorer(lambda texts: np.random.default_rng(0).normal(size=(len(texts), WIDTH)).astype(np.float32))
 
 
+def taught():
+    random = np.random.default_rng(0)
+    memories = random.normal(size=(3, 2, WIDTH))
+    memories /= np.linalg.norm(memories, axis=2, keepdims=True)
+    lessons = Lessons(random.normal(size=WIDTH + 4), memories, np.full(3, 0.4), np.array([-2.0, -1, 1]), np.zeros(3))
+    return TaughtScorer(untrained(), lessons, partial(Sights.of, widths=[("clip", WIDTH)]))
+
+
 SCORERS = {
     "contrast": lambda: trained("contrast", {"hidden": 4, "members": 1, "background_radius": 5}, None),
     "dtcl": lambda: trained("dtcl", {"width": 8}, 64),
@@ -35,6 +44,7 @@ SCORERS = {
     "rtfm on whole videos": lambda: trained("rtfm", {}, None),
     "vadhoi": lambda: trained("vadhoi", {"width": 8}, 64),
     "untrained": untrained,
+    "taught": taught,
 }
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from tests.faults.test_outputs import BENCHMARK, CASES
 from tests.support.commands import run
 from tests.support.downloads import ucf_crime
-from tests.support.findings import events_of, rows_of
+from tests.support.findings import events_of, judged, rows_of
 from tests.support.videos import scene, write_scene
 from vad.data_manifests import read_manifest
 from vad.data_manifests.survey import find_videos
@@ -63,11 +63,15 @@ def test_every_command_ends_by_counting_what_it_passed_over(command, cameras, tm
     )
     if command == "vad-benchmark":
         ucf_crime(Path("ucf"))
+    if command == "vad-review":
+        clip, _ = judged(cameras, Path("found")).glob("*.mp4")
+        clip.unlink()
     store, model = ("--store", cameras / "store"), ("--model", cameras / "run")
     arguments, status, lines = {
         "vad-manifest": (["folder", "footage", "-o", "out.csv"], 1, ["Passed over 2", "notes.txt: not", "locked: the"]),
         "vad-extract": (["lost.csv", "--store", "out", "--backbone", "trivial"], 1, ["lost.mp4: no such", "1 failed"]),
         "vad-import": (CASES[command].arguments, 1, ["Passed over 2", "stray.npy: named after no", "locked: the"]),
+        "vad-review": (["found", "--manifest", "out.csv"], 0, ["Passed over 1", "it has no clip"]),
         "vad-watch": (
             ["footage", *model, "--out", "out", "--for", 0],
             1,

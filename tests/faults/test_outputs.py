@@ -13,6 +13,7 @@ import pytest
 from tests.support.commands import finish, run
 from tests.support.downloads import ucf_crime
 from tests.support.features import contents, made_up
+from tests.support.findings import judged
 from tests.support.videos import write_scene
 from vad.core.errors import VadError
 from vad.core.files import locked
@@ -49,6 +50,7 @@ CASES = {
         ["{}/footage/alarm/01.mp4", "--model", "{}/run", "--out", "out"], "events.csv", "{}/footage/alarm/01.mp4"
     ),
     "vad-watch": Case(["dump", "--model", "{}/run", "--out", "out", "--for", 0], "events.csv", "dump"),
+    "vad-review": Case(["found", "--learn", "out"], "run.json", "found"),
     "vad-benchmark": Case(["ucf-crime", "ucf", *BENCHMARK, "--out", "out"], "results.csv", "ucf"),
     "vad-demo": Case(["--out", "out"], "synthetic-scenes/events.csv", None),
 }
@@ -69,11 +71,14 @@ def test_no_command_replaces_a_file_that_it_did_not_write_or_that_was_edited(com
     case, (trivial,) = CASES[command], demo.plan_targets(["trivial"], crops=1)
     monkeypatch.setattr(demo, "plan_targets", lambda *_, **__: [type(trivial)(**vars(trivial) | {"name": "clip"})])
     monkeypatch.setattr(demo, "SCENES", 6)
+    monkeypatch.setattr(demo, "RECORDING_SECONDS", 2)
     Path("dump").mkdir()
     np.save("dump/a.npy", np.ones((3, 4)))
     Path("one.csv").write_text("path\na.mp4")
     if command == "vad-benchmark":
         ucf_crime(here / "ucf")
+    if command == "vad-review":
+        judged(cameras, here / "found")
 
     def attempt(status, slip=""):
         words = (f"{word}{slip * (word == case.source)}".format(cameras) for word in case.arguments)

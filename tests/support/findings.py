@@ -2,6 +2,8 @@
 
 import csv
 
+from vad.findings import Findings
+
 from .commands import run
 
 
@@ -16,3 +18,11 @@ def events_of(cameras, out, *arguments, status=0):
     return sorted(
         (float(row["start_seconds"]), float(row["end_seconds"])) for row in rows_of(out / "events.csv")
     ), output
+
+
+def judged(cameras, out):
+    """Findings with two events, both called right. Returns the folder of their clips."""
+    events_of(cameras, out, cameras / "footage/alarm/01.mp4", cameras / "footage/alarm/03.mp4")
+    with Findings(out) as findings:
+        findings.judge({finding.id: "right" for finding in findings.select()})
+        return findings.clips

@@ -2,15 +2,20 @@ import csv
 import json
 import os
 import shutil
+import subprocess
 from dataclasses import replace
+from html import escape
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 from sklearn.metrics import auc, precision_recall_curve
 
 from tests.support.commands import run
 from tests.support.downloads import DOWNLOADS, EVENT, FRAMES
+from tests.support.features import made_up
 from vad.core.download import WebFile
+from vad.data_manifests import write_manifest
 from vad.evaluate import read_scores
 from vad.extract import BACKBONES
 from vad.workflows import plan_experiments
@@ -158,3 +163,42 @@ def test_every_ablation_and_sweep_is_a_valid_run_of_its_own():
     for experiment in experiments:
         main = next(e for e in experiments if e.model == experiment.model)
         assert (experiment.settings == main.settings) == (not experiment.variant)
+
+
+def test_any_manifest_gives_a_table_that_never_saw_the_test_split_and_whose_latex_compiles(tmp_path, program):
+    manifest = tmp_path / r"R&D_50% #1 {x}|$^~\y [é 日].csv"
+    write_manifest([replace(video, anomaly_frames=()) for video in made_up(tmp_path)], manifest)
+    flags = (
+        "--store",
+        tmp_path / "store",
+        "--features",
+        "signal",
+        "--seeds",
+        2,
+        "--steps",
+        20,
+        "--out",
+        tmp_path / "out",
+    )
+    run("vad-benchmark", manifest, *flags, "--model", "contrast", "--model", "rtfm")
+    rows, markdown = table(tmp_path / "out"), (tmp_path / "out/results.md").read_text()
+    assert [(row["model"], row["best_as_paper_video_auc"]) for row in rows] == [("contrast", ""), ("rtfm", "")]
+    figure = f"{100 * float(rows[0]['last_video_auc']):.2f} ± {100 * float(rows[0]['last_video_auc_std']):.2f}"
+    assert f"| contrast | signal | 20 | 2 | {figure} |" in markdown and "no event times for 4 of 4" in markdown
+    assert escape(manifest.name, quote=False) in MarkdownIt().render(markdown)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{graphicx}\begin{document}\input{out/results}End\end{document}"
+    )
+    for source, last in [("out/results", "rtfm"), ("paper", "End")]:
+        subprocess.run(
+            [program("pdflatex"), "-halt-on-error", "-jobname=x", source], cwd=tmp_path, check=True, capture_output=True
+        )
+        text = subprocess.check_output([program("pdftotext"), "-layout", "x.pdf", "-"], cwd=tmp_path, text=True)
+        assert "50% #1" in text and figure in text and last in text
+
+
+def test_a_manifest_of_a_papers_data_set_runs_as_that_data_set(tmp_path):
+    DOWNLOADS["xd-violence"](tmp_path / "root")
+    run("vad-manifest", "xd-violence", tmp_path / "root", "-o", tmp_path / "m.csv")
+    assert plan_experiments(tmp_path / "m.csv") == plan_experiments("xd-violence")
+    assert "Give no folder" in run("vad-benchmark", tmp_path / "m.csv", tmp_path, "--out", tmp_path / "out", status=2)

@@ -24,8 +24,8 @@ def news(cameras, tmp_path):
 
 
 def judge(tmp_path, id):
-    with sqlite3.connect(tmp_path / "out/findings.sqlite") as sql:
-        sql.execute("UPDATE events SET verdict = 'right' WHERE id = ?", [id])
+    with Findings(tmp_path / "out") as findings:
+        findings.judge({id: "right"})
 
 
 def test_over_a_growing_folder_each_event_is_printed_once(news, tmp_path):

@@ -15,7 +15,7 @@ from ...core.device import half_of_the_threads
 from ...core.errors import VadError
 from ...core.files import locked
 from ...core.progress import counted, log
-from ...data_manifests.cameras import Recording
+from ...data_manifests.cameras import Camera, Recording
 from ...detect import LiveScores
 from ...extract import Extractor, Request, SharedNetworks, view_of
 from ...findings import FINDINGS, KEEP_GB, Findings, Footage, Reels, adopt_table
@@ -103,8 +103,8 @@ class _Loop:
             StreamFeed(source, *how) if isinstance(source, Stream) else FolderFeed(source, journal.findings, *how)
             for source in sources
         ]
-        for camera in detector.cameras.cameras.values():
-            detector.scorer_for(camera)
+        for name, camera in {"": Camera(), **detector.cameras.cameras}.items():  # Loaded before any picture waits.
+            detector.scorer_for(name, camera)
         self._cameras: dict[tuple[Feed, str], tuple[Recording, CameraWatch]] = {}
         self._saved_at: dict[tuple[Feed, str], float] = {}
         self._held: dict[Feed, list[Seen | Over]] = {feed: [] for feed in self._feeds}
@@ -191,7 +191,7 @@ class _Loop:
 
     def _camera(self, feed: Feed, recording: Recording) -> CameraWatch:
         if (key := (feed, recording.camera)) not in self._cameras:
-            scorer = self._detector.scorer_for(recording.settings)
+            scorer = self._detector.scorer_for(recording.camera, recording.settings)
             scores = LiveScores(scorer, self._backgrounds.load(recording.camera, recording.settings.ignore))
             rule = self._detector.rule_for(recording)
             reels = ReelKeeper(self._journal, self._detector.setup, self._detector.fps)

@@ -1,0 +1,157 @@
+"""Users' own models and backbones, as docs/extending.md has them, away from the checkout."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.commands import run
+from tests.support.features import made_up
+from tests.support.findings import rows_of
+from tests.support.videos import write_scene
+from vad.core.errors import VadError
+from vad.extract import plan_targets
+from vad.runs import Run
+from vad.train import FeatureDataset
+
+PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
+TINY, COLOURS, SCRIPT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+TRAIN = "vad-train", "m.csv", "--store", "store", "--features", "signal", "--steps", 3, "--out", "run"
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("VAD_PLUGINS", "")
+    Path("tiny.py").write_text(TINY)
+    Path("colours.py").write_text(COLOURS)
+    yield
+    forget()
+
+
+def forget():
+    """As a new process would have."""
+    os.environ["VAD_PLUGINS"] = ""
+    for module in ("tiny", "colours"):
+        sys.modules.pop(module, None)
+
+
+def test_the_manual_s_examples_run_as_written(cameras):
+    shutil.copytree(cameras / "footage", "footage")
+    shutil.copy(cameras / "m.csv", "manifest.csv")
+    run("vad-extract", "manifest.csv", "--store", "features", "--backbone", "trivial", "--name", "clip", "--crops", 1)
+    write_scene(Path("new-footage/a.mp4"), 99, (2, 4))
+    Path("script.py").write_text(SCRIPT)
+    commands = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL))
+    settings = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["sh", "-ec", f"{commands}python script.py"], env=settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert len(TINY.splitlines()) <= 30 and "torch.Size([8, 1, 32, 12])" in done.stdout
+    assert {row["model"]: float(row["last_auc"]) > 0.85 for row in rows_of(Path("results/results.csv"))} == {
+        "tiny:Tiny": True,
+        "contrast": True,
+    }
+    assert json.loads(Path("evaluation-tiny/metrics.json").read_text())["auc"] > 0.85
+    assert [float(row["peak_seconds"]) for row in rows_of(Path("found-colours/events.csv"))] == pytest.approx(
+        [3], abs=1.1
+    )
+
+
+def test_loading_a_run_imports_nothing_that_the_user_did_not_name(tmp_path):
+    made_up(tmp_path)
+    Path("tiny.py").write_text(f"{TINY}\nopen('imported', 'w').close()")
+    run(*TRAIN, "--model", tmp_path / "tiny.py:Tiny")
+    assert json.loads(Path("run/run.json").read_text())["model"] == "tiny:Tiny"
+    forget()
+    Path("imported").unlink()
+    for command in (["vad-eval", "m.csv", "--store", "store"], ["vad-detect", write_scene(Path("a.mp4"), 0)]):
+        assert "VAD_PLUGINS=tiny.py" in run(*command, "--model", "run", "--out", "out", status=2)
+    assert not Path("imported").exists()
+    os.environ["VAD_PLUGINS"] = "other.py, tiny"
+    assert Run.load("run").name == "tiny:Tiny" and Path("imported").exists()
+
+
+def test_entry_points_need_no_naming(tmp_path, cameras):
+    (info := tmp_path / "site/mine-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[vad.models]\nsmall = tiny:Tiny\n[vad.backbones]\nhues = colours:Colours\n")
+    for name in ("tiny.py", "colours.py"):
+        shutil.move(name, info.parent)
+    sys.path.append(str(info.parent))
+    run("vad-benchmark", cameras / "m.csv", "--model", "small:hues:50", "--crops", 1, "--seeds", 1, "--out", "out")
+    forget()
+    run("vad-detect", write_scene(Path("a.mp4"), 99, (2, 4)), "--model", "out/runs/small_hues/seed-0", "--out", "found")
+    assert len(rows_of(Path("found/events.csv"))) == 1
+
+
+def test_edited_code_is_never_taken_for_the_old(tmp_path):
+    made_up(tmp_path)
+    benchmark = (
+        "vad-benchmark",
+        "m.csv",
+        "--store",
+        "store",
+        "--model",
+        "tiny:Tiny:signal:3",
+        "--seeds",
+        1,
+        "--out",
+        "out",
+    )
+    recipes = []
+    for old, new in [("", ""), ("  # (", "  # Now ("), ("Dropout(0.5)", "Dropout(0.2)")]:
+        forget()
+        Path("tiny.py").write_text(TINY.replace(old, new))
+        Path("colours.py").write_text(COLOURS.replace(old, new).replace("pictures, 4", "-pictures, 4", "Drop" in old))
+        output = run(*TRAIN, "--model", "tiny:Tiny", status=2 * ("Drop" in old))
+        run(*benchmark)
+        recipes.append(plan_targets(["colours:Colours"])[0].recipe)
+    assert "other code" in output and recipes[0] == recipes[1] != recipes[2]
+    assert [row["variant"][:4] for row in rows_of(Path("out/results.csv"))] == ["", "code"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("tiny", "give your own as module:Class"),
+        ("nothing:Tiny", "cannot be imported"),
+        ("tiny:Huge", "has no 'Huge'"),
+        ("tiny:TinySettings", "not a subclass"),
+        ("tiny:Model", "lacks forward and losses"),
+        ("json.py:Tiny", "the name of another module"),
+    ],
+)
+def test_a_wrong_name_is_explained(tmp_path, name, cause):
+    made_up(tmp_path)
+    Path("json.py").write_text(TINY)
+    assert cause in run(*TRAIN, "--model", name, status=2)
+
+
+def test_the_data_set_gives_the_store_s_features(tmp_path):
+    videos = made_up(tmp_path, crops=5)
+    whole, pooled = (FeatureDataset(videos, "store", ["signal", "noise"], "test", segments) for segments in (None, 4))
+    assert len(whole) == 8 and (whole[1].label, whole[1].video_id) == (1, "v017")
+    np.testing.assert_array_equal(whole[1].features[3, :, :16], whole.streams.sets[0].features("v017")[:, 3])
+    np.testing.assert_allclose(pooled[1].features, whole[1].features.unflatten(1, (4, 6)).mean(dim=2), atol=1e-5)
+    with pytest.raises(VadError, match="no labelled videos"):
+        FeatureDataset(videos, "store", ["signal"], "val")
+
+
+def test_tensorboard_gets_the_log(tmp_path, installed):
+    installed("tensorboard")
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    made_up(tmp_path)
+    run(*TRAIN, "--tensorboard", "board")
+    logged = {event.step: event.value for event in EventAccumulator("board").Reload().Scalars("loss/appearance")}
+    assert logged == pytest.approx(
+        {int(row["step"]): float(row["loss.appearance"]) for row in rows_of(Path("run/log.csv"))}
+    )
