@@ -1,6 +1,8 @@
 """What the commands share: exit statuses, signals and common options. It loads fast, for `--help`."""
 
+import atexit
 import errno
+import gc
 import logging
 import re
 import signal
@@ -43,6 +45,7 @@ RayOption = Annotated[
     str | None, typer.Option(metavar="[ADDRESS]", help="Spread the work with Ray: locally, or on that cluster.")
 ]
 
+GARBAGE_AFTER = 50_000
 RESUME = "Finished work is kept: run the same command again to go on."
 
 
@@ -129,6 +132,9 @@ def reporting() -> Iterator[None]:
     log.handlers, log.propagate = [messages], False
     log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, terminate)
+    # What importing torch makes lives on, and searching it for garbage would be a third of a short job.
+    gc.set_threshold(GARBAGE_AFTER)
+    atexit.register(gc.freeze)
     try:
         yield
     except typer.Exit as leaving:
