@@ -19,14 +19,14 @@ export class Player {
     this.video.muted = true;
     this.box = html("div", { class: "box", hidden: "" });
     this.cover = html("p", { class: "cover" }, idle);
+    this.note = html("p", { class: "status", role: "status" });
     this.frame = html("div", { class: "frame" }, this.video, this.box);
-    this.screen = html("div", { class: "screen" }, this.frame, this.cover);
+    this.screen = html("div", { class: "screen" }, this.frame, this.cover, this.note);
     this.start = button("Play", () => this.toggle(), { class: "start" });
     this.slider = html("input", { type: "range", min: 0, max: 0, step: "any", "aria-label": "Position" });
     this.slider.oninput = () => (this.video.currentTime = this.slider.value);
     this.time = html("span", { class: "time" });
     this.title = html("b", { class: "title" });
-    this.note = html("p", { class: "note status", role: "status" });
     const speed = button("1×", () => {
       const rate = SPEEDS[(SPEEDS.indexOf(this.video.playbackRate) + 1) % SPEEDS.length];
       this.video.defaultPlaybackRate = this.video.playbackRate = rate;
@@ -34,7 +34,7 @@ export class Player {
     }, { title: "Speed" });
     const enlarge = this.screen.requestFullscreen && button("Full screen", () => this.screen.requestFullscreen());
     const controls = html("div", { class: "controls" }, this.start, this.slider, speed, enlarge);
-    fill(root, html("div", { class: "caption" }, this.title, this.time), this.screen, controls, this.note);
+    fill(root, html("div", { class: "caption" }, this.title, this.time), this.screen, controls);
     root.classList.add("player");
 
     for (const name of ["timeupdate", "seeking", "durationchange", "play", "pause", "emptied"]) {
@@ -54,7 +54,7 @@ export class Player {
     const isLoaded = moment.url === this.video.getAttribute("src") && this.video.readyState && !this.video.error;
     this.moment = moment;
     this.plays = play;
-    this.title.textContent = moment.title;
+    this.title.textContent = this.title.title = moment.title;
     this.video.poster = moment.poster ?? "";
     if (!moment.url) return this.#refuse(moment.note);
     this.cover.hidden = true;
@@ -140,7 +140,7 @@ export class Player {
 export function shortfall([from, to], start, end) {
   const parts = [
     from > start + LATE_SECONDS && `starts ${timeOf(from - start, 0)} into the event, to show its peak`,
-    to < end - 2 * LATE_SECONDS && `stops ${timeOf(end - to, 0)} before its end`,
+    to < end - 2 * LATE_SECONDS && `stops ${timeOf(end - to, 0)} before the event does`,
   ].filter(Boolean);
   return parts.length ? `This clip ${parts.join(", and ")}.` : "";
 }

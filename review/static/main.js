@@ -52,10 +52,12 @@ addEventListener("keydown", (event) => {
 });
 
 let calming;
+let isCutOff = false;
 function complain(error) {
   Object.assign($("#trouble"), { textContent: error.message, hidden: false });
   clearTimeout(calming);
-  if (!(error instanceof Unreachable)) calming = setTimeout(() => ($("#trouble").hidden = true), TROUBLE_MS);
+  isCutOff = error instanceof Unreachable;
+  if (!isCutOff) calming = setTimeout(() => ($("#trouble").hidden = true), TROUBLE_MS);
 }
 addEventListener("unhandledrejection", (event) => (event.preventDefault(), complain(event.reason)));
 $("#trouble").onclick = () => ($("#trouble").hidden = true);
@@ -64,6 +66,7 @@ let seen;
 async function follow() {
   try {
     const version = String(await get("version"));
+    if (isCutOff) [$("#trouble").hidden, isCutOff] = [true, false];
     if (version !== seen) {
       seen = version;
       await queue.refresh();
