@@ -90,6 +90,7 @@ def measure(page, url, findings):
     print(f"Its timelines follow: {timed(page.locator('.lane .scores[d^=M]').nth(CAMERAS - 1).wait_for):.2f} s")
     waits = [next_event() for _ in range(50)]
     print(f"A verdict, until the next event plays: median {statistics.median(waits):.2f} s, worst {max(waits):.2f} s")
+    print(f"  {sum(wait > 0.3 for wait in waits)} of {len(waits)} took over 0.3 s")
     page.get_by_role("tab", name="Search").click()
     print("Searches: " + ", ".join(f"{search(words):.2f} s" for words in ("a red van", "a dog", "a ladder")))
     page.get_by_role("tab", name="Cameras").click()

@@ -107,17 +107,13 @@ class Reel:
     @cached_property
     def sights(self) -> Sights:
         looks = np.frombuffer(self._blob("looks"), np.int8).reshape(int(self.rows["views"].max()) + 1, -1)
-        return Sights(unit_looks(looks), self.rows["views"].astype(np.intp), self.rows["motion"].astype(np.float32))
+        unit = looks / np.linalg.norm(looks.astype(np.float32), axis=1, keepdims=True).clip(1)
+        return Sights(unit, self.rows["views"].astype(np.intp), self.rows["motion"].astype(np.float32))
 
     def _blob(self, column: str) -> bytes:
         if not (found := self.findings.ask(f"SELECT {column} FROM reels WHERE id = ?", [self.id])):
             raise FileNotFoundError("That footage has just been scored anew. Try again.")
         return bytes(found[0][0])
-
-
-def unit_looks(looks: NDArray[np.int8]) -> NDArray[np.float32]:
-    values = looks.astype(np.float32)
-    return np.asarray(values / np.sqrt(np.einsum("ij,ij->i", values, values)).clip(1)[:, None])
 
 
 class Reels:
@@ -171,6 +167,7 @@ class Reels:
     def looks(self, setups: Sequence[str]) -> Iterator[tuple[int, bytes]]:
         """Of every reel, one at a time. Nothing else may use these findings meanwhile."""
         with self._findings.transaction() as sql:
+            sql.execute(f"PRAGMA mmap_size = {2**40}")
             yield from sql.execute(
                 f"SELECT id, looks FROM reels WHERE setup IN ({','.join('?' * len(setups))})", setups
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import repeat
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +15,10 @@ from ..core.errors import VadError
 from ..detect.untrained import meanings_of
 from ..extract.texts import READERS
 from ..findings import Findings, Reel, Reels, Setup
-from ..findings.reels import unit_looks
 
 MOST_HITS = 24
 APART_SECONDS, LONGEST_SECONDS = 15.0, 5.0
-CANDIDATES_A_REEL = 8
+CANDIDATES = 5000
 
 Vector = NDArray[np.float32]
 
@@ -65,7 +64,7 @@ class Search:
         row = min(int(reel.scores.timeline.ends.searchsorted(seconds)), len(reel.rows) - 1)
         look = reel.sights.pairs[row, 0 if reel.sights.motion[row, 0] > 0 else 1]
         ids = next(ids for _, ids in self._spaces() if reel.setup in ids)
-        return self._best(list(self._scan(ids, look)), but=Hit(reel, seconds, seconds, 1))
+        return self._best(self._scan(ids, look), but=Hit(reel, seconds, seconds, 1))
 
     def _meaning(self, setup: Setup, text: str) -> Vector:
         if (weights := setup.recipes[0].weights) not in self._encoders:
@@ -81,13 +80,18 @@ class Search:
             ids.append(id)
         return spaces
 
-    def _scan(self, setups: list[str], query: Vector) -> Iterator[tuple[float, int, int]]:
-        """The cosine, the reel and the place of the best looks of each reel."""
+    def _scan(self, setups: list[str], query: Vector) -> list[tuple[float, int, int]]:
+        """The cosine, the reel and the place of the best looks."""
+        ids, cosines = [], []
         with Findings(self._folder) as own:  # A verdict must not wait for this.
-            for id, looks in Reels(own).looks(setups):
-                cosines = unit_looks(np.frombuffer(looks, np.int8).reshape(-1, len(query))) @ query
-                best = np.argsort(-cosines)[:CANDIDATES_A_REEL]
-                yield from zip(cosines[best].tolist(), repeat(id), best.tolist())
+            for id, blob in Reels(own).looks(setups):
+                looks = np.frombuffer(blob, np.int8).reshape(-1, len(query)).astype(np.float32)
+                ids.append(id)
+                cosines.append(looks @ query / np.sqrt(np.vecdot(looks, looks) + 1))
+        values, firsts = np.concatenate([[], *cosines]), np.cumsum([0, *map(len, cosines)])
+        best = np.argpartition(-values, min(CANDIDATES, len(values) - 1))[:CANDIDATES] if ids else firsts[:0]
+        owners = firsts.searchsorted(best, "right") - 1
+        return [(values[at], ids[owner], at - firsts[owner]) for at, owner in zip(best, owners, strict=True)]
 
     def _best(self, candidates: list[tuple[float, int, int]], but: Hit | None = None) -> list[Hit]:
         hits, select = list[Hit](), cache(lambda id: self._reels.select("id = :id", id=id))

@@ -26,6 +26,7 @@ def serve(findings: Findings, port: int, announce: Callable[[str], object]) -> N
         if error.errno != errno.EADDRINUSE:
             raise
         raise VadError(f"Port {port} is in use. Choose another, or leave --port out.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or small answers wait for 40 ms.
     review, token = Review(findings), secrets.token_hex(16)
     how = {"lifespan": "off", "ws": "none", "log_level": "warning", "access_log": False, "proxy_headers": False}
     server = uvicorn.Server(uvicorn.Config(Guard(create_app(review), token), timeout_graceful_shutdown=1, **how))  # type: ignore[arg-type]

@@ -6,13 +6,16 @@ import { Queue } from "queue";
 import { Search } from "search";
 import { Stage } from "stage";
 
-const POLL_MS = 1500;
+const POLL_MS = 1000;
+// After a verdict, the next clip has the server to itself for this long.
+const CALM_MS = 400;
 const TROUBLE_MS = 10_000;
 const $ = (selector) => document.querySelector(selector);
 
 const stage = new Stage({ onseek: () => queue.leave(), onspan: (id) => queue.select(id), onmark: (...span) => queue.add(...span) });
+let changedAt = -Infinity;
 const queue = new Queue(stage, () => {
-  stage.redraw();
+  changedAt = performance.now();
   if (!$("#learn").hidden) learn.open();
 });
 const search = new Search(stage, () => queue.leave());
@@ -67,7 +70,7 @@ async function follow() {
   try {
     const version = String(await get("version"));
     if (isCutOff) [$("#trouble").hidden, isCutOff] = [true, false];
-    if (version !== seen) {
+    if (version !== seen && performance.now() > changedAt + CALM_MS) {
       seen = version;
       await queue.refresh();
       await stage.refresh();

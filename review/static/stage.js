@@ -41,10 +41,6 @@ export class Stage {
     this.#point(this.player.position);
   }
 
-  redraw() {
-    for (const timeline of this.#timelines.values()) if (timeline.width) timeline.draw();
-  }
-
   label(lane, at) {
     if (!lane.files.length) return `${clockOf(at, offsetAt(lane, at))} ${zoneOf(offsetAt(lane, at))}`;
     const [name, start] = lane.files.findLast(([, from]) => from <= at + 1e-3) ?? lane.files[0];
