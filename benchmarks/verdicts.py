@@ -91,7 +91,9 @@ def main():
                 unseen = {str(name): videos[name] for name in rest}
                 figures.append([measure(untrained, unseen, cache)])
                 for count in COUNTS:
-                    findings.judge({e.id: None for e in answers} | {e.id: answers[e] for e in queue[:count]})
+                    findings.judge(
+                        {each.id: None for each in findings.select()} | {e.id: answers[e] for e in queue[:count]}
+                    )
                     learn_from_verdicts(findings).save(options.out / "run")
                     figures[-1].append(measure(Detector.load(options.out / "run"), unseen, cache))
                 used.append([[answers[e] for e in queue[: COUNTS[-1]]].count(kind) for kind in ("right", "wrong")])

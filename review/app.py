@@ -207,7 +207,8 @@ def _cameras(app: FastAPI, review: Review) -> None:
         reel = review.reel(int(known(name)[0].reels[-1, 0]))
         if reel.origin.source.is_in_place:
             return Response(
-                picture_at(footage_of(reel), (reel.start + reel.end) / 2, is_plain=reel.origin.is_plain), media_type="image/jpeg"
+                picture_at(footage_of(reel), (reel.start + reel.end) / 2, is_plain=reel.origin.is_plain),
+                media_type="image/jpeg",
             )
         ids = queue.chosen_ids(review.findings, queue.Choice(order="newest", camera=name))
         paths = (path for id in ids if (path := review.findings.picture_of(id)).exists())

@@ -1,9 +1,7 @@
 """Finding moments by words, or by another moment, in the looks that the findings keep."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 

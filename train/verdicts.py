@@ -15,10 +15,10 @@ from ..detect.sights import Sights
 from ..detect.taught import AFTER, correction, cues
 from ..runs.lessons import Lessons, camera_number
 
-LOOK_VARIANCE, MOTION_VARIANCE, CHOICE_VARIANCE = 25.0, 0.6, 4.0
+LOOK_VARIANCE, MOTION_VARIANCE, CHOICE_VARIANCE = 160.0, 0.8, 4.0
 """Of the weights, before any verdict. The last is of a constant that takes up how the judged events were chosen."""
-BALANCED = 3
-"""With so many verdicts of the rarer kind, half of those variances apply. With none, no weight is learnt."""
+BALANCED = 10
+"""With so many verdicts of the rarer kind, the weights may spread half as far as that. With none, they stay 0."""
 NEWTON_STEPS = 12
 TOP_ROWS, MEMORIES_AN_EVENT, MOST_REMEMBERED = 8, 8, 400
 ONCE, RECURRING, WIDEST = 0.035, 0.07, 0.11
@@ -116,25 +116,33 @@ def held_out_excesses(
 def _weigh(examples: Sequence[Example], meanings: NDArray[np.floating]) -> NDArray[np.float32]:
     """Logistic regression on top of the scorer's own logit.
 
-    Looks count only by how they fit the descriptions. In all their channels, a few verdicts would teach the scenes.
+    Looks count only by how they fit the descriptions: in all their channels, a few verdicts would teach the scenes.
+    Motion has one weight, which is never negative, or a few busy false alarms would hide every violent event.
     """
     labels = np.array([example.is_right for example in examples], np.float64)
     rarer = min(labels.sum(), len(labels) - labels.sum())
-    own = np.array([example.cues[:-1] for example in examples])
+    own, trust = np.array([example.cues[:-1] for example in examples]), rarer / (rarer + BALANCED)
     width, centre = meanings.shape[1], own.mean(axis=0)
-    basis = np.zeros((own.shape[1], len(meanings) + own.shape[1] - width))
-    basis[:width, : len(meanings)] = LOOK_VARIANCE**0.5 * meanings.T
-    basis[width:, len(meanings) :] = MOTION_VARIANCE**0.5 * np.eye(own.shape[1] - width)
-    basis *= (rarer / (rarer + BALANCED)) ** 0.5
-    inputs = np.column_stack([(own - centre) @ basis, np.full(len(own), CHOICE_VARIANCE**0.5)])
+    basis = np.zeros((own.shape[1], len(meanings) + 1))
+    basis[:width, :-1], basis[width:, -1] = trust * LOOK_VARIANCE**0.5 * meanings.T, trust * MOTION_VARIANCE**0.5
     priors = np.array([example.excess() for example in examples]).clip(-3, 3)
+    if (found := _regress((own - centre) @ basis, priors, labels))[-1] < 0:
+        basis[:, -1] = 0
+        found = _regress((own - centre) @ basis, priors, labels)
+    return np.append(basis @ found, -centre @ basis @ found).astype(np.float32)
+
+
+def _regress(
+    inputs: NDArray[np.float64], priors: NDArray[np.float64], labels: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The likeliest weights, each of unit variance beforehand. scikit-learn's take no prior logits."""
+    inputs = np.column_stack([inputs, np.full(len(inputs), CHOICE_VARIANCE**0.5)])
     found = np.zeros(inputs.shape[1])
     for _ in range(NEWTON_STEPS):
         chances = expit(priors + inputs @ found)
         curvature = (inputs.T * (chances * (1 - chances)).clip(0.02)) @ inputs + np.eye(len(found))
         found += np.linalg.solve(curvature, inputs.T @ (labels - chances) - found)
-    weights = basis @ found[:-1]
-    return np.append(weights, -centre @ weights).astype(np.float32)
+    return found[:-1]
 
 
 def _overshoot(changes: NDArray[np.float64], ordinary: Ordinary, examples: Sequence[Example]) -> float:

@@ -41,11 +41,20 @@ def test_a_confirmed_event_is_spared_and_a_missed_one_is_lifted_but_not_the_calm
     assert (correction(lessons, missed) > 2).all() and correction(lessons, CALM.sights).max() < 1e-4
 
 
-def test_what_tells_right_from_wrong_carries_over_and_quiet_footage_is_not_raised():
-    examples = [example(sights(n % 3, 4 + n, 1.0, motion=1 + n % 2), n % 2 == 0) for n in range(12)]
+@pytest.mark.parametrize("busy_is_right", [True, False])
+def test_motion_may_come_to_count_for_an_event_but_never_against_one(busy_is_right):
+    examples = [example(sights(n % 3, 4 + n, 1.0, motion=1 + n % 2), n % 2 == busy_is_right) for n in range(12)]
     lessons = learn(examples, CALM, None)
     little, much = (correction(lessons, sights(3, motion=motion))[0] for motion in (1, 2))
-    assert much < little - 0.5 and correction(lessons, CALM.sights).max() < 1e-4
+    assert much > little + 0.5 if busy_is_right else much == little
+    assert correction(lessons, CALM.sights).max() < 1e-4
+
+
+def test_a_description_that_tells_right_from_wrong_carries_over_to_other_scenes():
+    examples = [example(sights(n % 3, 8 + n % 2, 0.4), n % 2 == 0) for n in range(12)]
+    lessons = learn(examples, CALM, AXES[8:12])
+    true, false = (correction(lessons, sights(3, thing, 0.4))[0] for thing in (8, 9))
+    assert true > false + 1
 
 
 def test_an_example_is_rated_by_lessons_that_did_not_see_it():
