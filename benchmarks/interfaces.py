@@ -1,6 +1,6 @@
 """Each command beside its Python function, on 20 and on 2,000 clips of 2 s, with the tests' trivial backbone.
 
-python benchmarks/interfaces.py [COUNT...]
+python benchmarks/interfaces.py [COUNT...] [demo]
 
 A command's time includes its start. A function's does not, since it runs here, after a first call on other input.
 """
@@ -14,10 +14,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from scale import ROOT, run
 
 sys.path.append(str(ROOT))
 from tests.support import trivial  # noqa: F401
+from tests.support.live import Watch
 from tests.support.videos import write_scene
 from vad.core.progress import print_table
 from vad.data_manifests import folder_manifest, read_manifest, write_manifest
@@ -29,11 +31,11 @@ from vad.review import learn_from_verdicts
 from vad.runs import Run
 from vad.store import import_features
 from vad.train import train_model
-from vad.workflows import Detector, plan_experiments, run_benchmark
+from vad.workflows import Detector, plan_experiments, run_benchmark, run_demo
 from vad.workflows.watch.sources import Folder
 from vad.workflows.watch.watch import watch
 
-NEED_THE_BACKBONE = ("vad-extract", "vad-detect", "vad-watch")
+NEED_THE_BACKBONE = ("vad-extract", "vad-detect")
 """Registering it imports torch, which a real vad-extract with nothing to do does not."""
 
 
@@ -51,6 +53,22 @@ def write_input(folder, count):
         np.save(folder / f"dump/{number}.npy", np.random.default_rng(number).random((4, 1024), np.float32))
 
 
+def until_taken(out, data):
+    count = len(list((data / "dump").iterdir()))
+    with Findings(out) as findings:
+        while findings.ask("SELECT count(*) FROM files", [])[0][0] < count:
+            time.sleep(0.1)
+
+
+def watch_command(data, _, *arguments):
+    began, watching = time.perf_counter(), Watch(*arguments)
+    until_taken(arguments[-1], data)
+    memory = psutil.Process(watching.process.pid).memory_info().rss
+    with contextlib.redirect_stderr(io.StringIO()):
+        watching.stop()
+    return f"{time.perf_counter() - began:.2f} s", f"{memory / 1e6:,.0f} MB"
+
+
 def stages(data, out):
     """Each is a label, a command that writes in `out`/command, and a function that writes in `out`/function."""
     ours, theirs, footage = out / "function", out / "command", data / "footage"
@@ -66,6 +84,11 @@ def stages(data, out):
     def learn():
         with Findings(ours / "found") as findings:
             learn_from_verdicts(findings).save(ours / "taught")
+
+    def catch_up():
+        stop = threading.Event()
+        threading.Thread(target=lambda: (until_taken(ours / "live", data), stop.set())).start()
+        watch(Detector.load(ours / "run"), [Folder(None, footage)], ours / "live", stop=stop)
 
     def table(**how):
         run_benchmark(
@@ -105,31 +128,32 @@ def stages(data, out):
         with Findings(side / "found") as findings:
             findings.judge({finding.id: ["right", "wrong"][n % 2] for n, finding in enumerate(findings.select())})
     yield "--learn", ["vad-review", theirs / "found", "--learn", theirs / "taught"], learn
-    command = ["vad-watch", footage, *model, "--out", theirs / "live", "--for", 0]
-    yield (
-        "--for 0",
-        command,
-        lambda: watch(
-            Detector.load(ours / "run"), [Folder(None, footage)], ours / "live", stop=threading.Event(), seconds=0
-        ),
-    )
+    yield "", ["vad-watch", footage, *model, "--out", theirs / "live"], catch_up
     yield "--dry-run", ["vad-benchmark", *benchmark, "--dry-run"], lambda: table(dry_run=True)
     yield "", ["vad-benchmark", *benchmark], table
 
 
+def both(label, command, function, data=None):
+    if command[0] == "vad-watch":
+        seconds, memory = watch_command(data, *command)
+    else:
+        _, _, seconds, memory = run(label, *command, with_trivial=command[0] in NEED_THE_BACKBONE)
+    with contextlib.redirect_stdout(io.StringIO()):
+        began = time.perf_counter()
+        function()
+    return f"{command[0]} {label}", seconds, f"{time.perf_counter() - began:.2f} s", memory
+
+
 def measure(count):
     with tempfile.TemporaryDirectory() as scratch:
-        write_input(folder := Path(scratch), count)
-        for label, command, function in stages(folder, folder):
-            _, _, seconds, memory = run(label, *command, with_trivial=command[0] in NEED_THE_BACKBONE)
-            with contextlib.redirect_stdout(io.StringIO()):
-                began = time.perf_counter()
-                function()
-            yield f"{command[0]} {label}", seconds, f"{time.perf_counter() - began:.2f} s", memory
+        folder = Path(scratch)
+        if count == "demo":
+            return [both("", ["vad-demo", "--out", folder / "a"], lambda: run_demo(folder / "b"))]
+        write_input(folder, int(count))
+        return [both(*stage, folder) for stage in stages(folder, folder)]
 
 
 if __name__ == "__main__":
-    for number, count in enumerate([20, *(map(int, sys.argv[1:]) if sys.argv[1:] else (20, 2000))]):
-        rows = list(measure(count))
-        if number:
-            print_table(f"{count:,} clips", ["", "Command", "Function", "The command's memory"], rows)
+    measure(20)
+    for count in sys.argv[1:] or (20, 2000, "demo"):
+        print_table(str(count), ["", "Command", "Function", "The command's memory"], measure(count))

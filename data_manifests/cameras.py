@@ -100,9 +100,10 @@ class Cameras:
         name, settings = self.spelling(name) or name, self.named(name) or Camera()
         if settings.time_pattern or settings.timezone:
             origin = origin_of(path, settings.time_pattern, settings.timezone)
-        return Recording(
-            path, origin.camera if "{camera}" in (settings.time_pattern or "") else name, origin.start, settings
-        )
+        if "{camera}" in (settings.time_pattern or ""):  # Such a camera may have a table of its own as well.
+            name, own = origin.camera, self.named(origin.camera) or Camera()
+            settings = settings.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+        return Recording(path, name, origin.start, settings)
 
     def spelling(self, name: str) -> str | None:
         return (

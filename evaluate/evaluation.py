@@ -113,15 +113,16 @@ class Evaluator:
         *,
         trust_recipe: bool = False,
         device: str = "auto",
+        weights: "WeightFiles | None" = None,
     ) -> Evaluation:
-        """`features` defaults to the sets that the run learnt from."""
+        """`features` defaults to the sets that the run learnt from. `weights` are CLIP's, if it reads prompts."""
         from ..core.device import Compute
 
         record, given = run.record, self._given_rule.model_dump(exclude_unset=True) if self._given_rule else {}
         self._rule = rule_of(run).model_copy(update=given)
         streams = Streams(store, features or (record.features if record else []))
         check_features(run, streams, trust_recipe=trust_recipe)
-        scorers = run_scorers(run, Compute.choose(device).device)
+        scorers = run_scorers(run, Compute.choose(device).device, weights)
 
         def scorer(video: Video) -> Scorer:
             return scorers(video.group or origin_of(video.path).camera) if run.lessons else scorers()

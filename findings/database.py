@@ -166,7 +166,10 @@ class Findings:
                 id: self.ask("UPDATE events SET verdict = ? WHERE id = ? RETURNING state", [v, id])
                 for id, v in verdicts.items()
             }
-            refuse_any(f"{self.folder} has no events with these ids:", [id for id, rows in found.items() if not rows])
+            refuse_any(
+                f"{self.folder} has no events with these ids:",
+                [f"{id!r:.60}" for id, rows in found.items() if not rows],
+            )
             unmarked = [id for id, rows in found.items() if rows[0]["state"] == "marked" and not verdicts[id]]
             self._sql.executemany("DELETE FROM events WHERE id = ?", [[id] for id in unmarked])
         for id in unmarked:

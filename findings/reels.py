@@ -124,25 +124,23 @@ class Reels:
         return [self._reel(row) for row in self._findings.ask(f"SELECT {HEAD} FROM reels WHERE {condition}", values)]
 
     def under(self, finding: Finding) -> list[tuple[Reel, NDArray[np.intp]]]:
-        """The rows that an event covers, in order. Its own recording is preferred to others of the same time."""
+        """The rows that an event covers, in order: of its own recording, wherever that is now; or else by the clock."""
         event, source = finding.event, finding.source
-        if event.start_time and event.end_time:
-            begins, ends = event.start_time.timestamp(), event.end_time.timestamp()
-            reels = self.between(event.camera or "", begins, ends)
-            if any(reel.origin.source.content == source.content for reel in reels):
-                zero = begins - event.start_seconds
-                reels = [r for r in reels if r.origin.source.content == source.content or _zero(r) > zero + 1]
-        else:
-            begins, ends = event.start_seconds, event.end_seconds
-            reels = self.select(
-                "content = :content AND start < :ends AND end > :begins AND began IS NULL ORDER BY start",
-                **{"content": source.content, "begins": begins, "ends": ends},
-            )
-            reels = [reel for reel in reels if reel.origin.source.path == source.path] or reels
+        own = self.select(
+            f"{'content' if source.content else 'path'} = :which AND start < :ends AND end > :begins ORDER BY start",
+            **{"which": source.content or source.path, "begins": event.start_seconds, "ends": event.end_seconds},
+        )
+        own = [reel for reel in own if reel.origin.source.path == source.path] or own
+        start = event.start_time and event.start_time.timestamp() - event.start_seconds
+        zero, camera = (_zero(own[0]), own[0].origin.camera) if own else (start or 0.0, event.camera or "")
+        begins, ends = zero + event.start_seconds, zero + event.end_seconds
+        others = (
+            [reel for reel in self.between(camera, begins, ends) if not own or _zero(reel) > zero + 1] if zero else []
+        )
         found = []
-        for reel in reels:
-            ends_at = _zero(reel) + reel.start + np.append(0.0, reel.rows["end"])
-            if (rows := np.flatnonzero((ends_at[1:] > begins + 0.01) & (ends_at[:-1] < ends - 0.01))).size:
+        for reel in [*(reel for reel in own if reel.origin.source == own[0].origin.source), *others]:
+            edges = _zero(reel) + reel.start + np.append(0.0, reel.rows["end"])
+            if (rows := np.flatnonzero((edges[1:] > begins + 0.01) & (edges[:-1] < ends - 0.01))).size:
                 found.append((reel, rows))
         return found
 

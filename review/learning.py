@@ -102,14 +102,9 @@ def learn_from_verdicts(findings: Findings, progress: Progress = lambda *_: None
     for number, finding in enumerate(latest := judged[-MOST_VERDICTS:]):
         progress("Reading the verdicts", 0.2 * number / len(latest))
         if parts := [(reel, rows) for reel, rows in Reels(findings).under(finding) if reel.setup in usable]:
-            threshold = float(logits_of(np.array(settings.threshold_of(finding.event.camera))))
-            examples[finding] = Example(
-                *_rows_of(parts),
-                threshold,
-                finding.event.verdict == "right",
-                finding.event.camera or "",
-                scene_of(parts[0][0].sights),
-            )
+            camera, scene = parts[0][0].origin.camera, scene_of(parts[0][0].sights)
+            threshold = float(logits_of(np.array(settings.threshold_of(camera))))
+            examples[finding] = Example(*_rows_of(parts), threshold, finding.event.verdict == "right", camera, scene)
             under[finding] = [(replace(reel), rows) for reel, rows in parts]
     if not (examples and setup):
         raise VadError(

@@ -39,7 +39,9 @@ def read_verdicts(path: Path | str) -> dict[str, str]:
 
     rows = [row for row in table.parse(parse).values() if row]
     verdicts = dict(rows)
-    refuse_any(f"{path} calls these events both right and wrong:", sorted({id for id, v in rows if verdicts[id] != v}))
+    refuse_any(
+        f"{path} calls these events both right and wrong:", sorted({repr(id) for id, v in rows if verdicts[id] != v})
+    )
     if not verdicts:
         raise VadError(f"{path} holds no verdicts. Write right or wrong beside an id.")
     return verdicts

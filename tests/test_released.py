@@ -16,7 +16,7 @@ from tests.support.findings import rows_of
 from vad.data_manifests import read_manifest, write_manifest
 from vad.evaluate import read_scores
 from vad.extract.network import Network
-from vad.findings import Findings
+from vad.findings import Findings, open_findings
 
 ROOT = Path(__file__).parents[1]
 FORMAT_1 = "ffb7de3"
@@ -121,3 +121,15 @@ def test_an_edit_that_samples_miss_is_noticed(seen_since):
 def test_a_benchmark_s_table_grows():
     run("vad-benchmark", "ucf-crime", "ucf", "--model", "contrast:trivial:3", "--seeds", 1, "--out", "table")
     assert [row["steps"] for row in rows_of(Path("table/results.csv"))] == ["2", "3"]
+
+
+def test_released_results_can_be_reviewed_and_their_verdicts_teach_once_the_footage_is_scored_again():
+    with open_findings("found") as findings:
+        findings.judge({finding.id: "wrong" for finding in findings.select()})
+    run("vad-review", "found", "--manifest", "judged.csv")
+    assert {video.label for video in read_manifest("judged.csv")} == {0}
+    assert "Run vad-detect" in run("vad-review", "found", "--learn", "taught", status=2)
+    run("vad-detect", "new", "--model", "contrast", "--out", "found")
+    assert "unused" not in run("vad-review", "found", "--learn", "taught")
+    run("vad-detect", "new", "--model", "taught", "--out", "found")
+    assert rows_of(Path("found/events.csv")) == []

@@ -51,7 +51,8 @@ def main(
             raise VadError("--model and --zero-shot need --store.")
         if len({path.resolve() for path in model or []}) < len(model or []):
             raise VadError("The same --model is given twice.")
-        if (prompt or weights) and not zero_shot:
+        loaded, files = [runs.Run.load(path) for path in model or []], named_files(weights)
+        if not zero_shot and (prompt or (weights and all(run.model for run in loaded))):
             raise VadError("--prompt and --weights go with --zero-shot.")
         rule = None if threshold is None else detect.EventRule.parse({"threshold": threshold}, "the options")
         evaluator = evaluate.Evaluator(
@@ -64,13 +65,11 @@ def main(
         )
         stack.enter_context(reports.EVALUATION.reserve(out, [manifest, *(scores or [])]))
         evaluations = [
-            evaluator.run(run, store or "", features or (), trust_recipe=trust_recipe, device=device)
-            for run in [runs.Run.load(path) for path in model or []]
+            evaluator.run(run, store or "", features or (), trust_recipe=trust_recipe, device=device, weights=files)
+            for run in loaded
         ]
         if zero_shot:
-            evaluations += [
-                evaluator.zero_shot(store or "", features or (), prompts=prompt or (), weights=named_files(weights))
-            ]
+            evaluations += [evaluator.zero_shot(store or "", features or (), prompts=prompt or (), weights=files)]
         evaluations += map(evaluator.score_file, scores or [])
         if evaluations[1:]:
             reports.save_evaluation(out, comparison := evaluate.Comparison(evaluations))

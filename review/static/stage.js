@@ -78,7 +78,7 @@ export class Stage {
       return isLatest() && this.player.offer("This is a long event.", { text: "Go to its peak", run });
     }
     const note = event.state === "open" ? "It is still going on." : shortfall(clip, event.start_seconds, event.end_seconds);
-    this.#show(key, { ...common, url: `events/${event.id}/clip`, origin: zero + clip[0], at: zero + clip[0], note, ended: goOn, failed: lacking }, options);
+    this.#show(key, { ...common, url: `events/${event.id}/clip?until=${clip[1]}`, origin: zero + clip[0], at: zero + clip[0], note, ended: goOn, failed: lacking }, options);
   }
 
   async showMoment(lane, at, { onlyIfThere = false } = {}) {

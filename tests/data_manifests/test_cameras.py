@@ -89,3 +89,13 @@ def test_settings_are_found_by_source_or_by_name(tmp_path):
 def test_bad_settings_are_refused(tmp_path, text, cause):
     with pytest.raises(VadError, match=cause):
         load(Path(tmp_path), text)
+
+
+def test_a_camera_that_a_pattern_names_takes_its_own_table_too(tmp_path):
+    (tmp_path / "c.toml").write_text(
+        '[cameras.all]\nsource = "."\ntime_pattern = "{camera}/%s"\nprompts = ["fox"]\n[cameras.gate]\nthreshold = 0.7'
+    )
+    gate, yard = (
+        Cameras.load(tmp_path / "c.toml").recording(tmp_path / name / "1772373910.mp4") for name in ("gate", "yard")
+    )
+    assert (gate.settings.threshold, yard.settings.threshold, gate.settings.prompts) == (0.7, None, ("fox",))

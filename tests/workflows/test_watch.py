@@ -18,7 +18,7 @@ from tests.support.commands import run
 from tests.support.findings import rows_of
 from tests.support.live import PASSWORD, Broker, Camera, RtspServer, Watch, until
 from tests.support.videos import scene, write_scene, write_video
-from vad.findings import Findings
+from vad.findings import Findings, Reels
 
 
 @pytest.fixture
@@ -98,6 +98,8 @@ def test_an_incident_is_one_alert_with_a_clip_and_no_password_anywhere(gate, bro
     assert list(watch.told("start")[0]) == ["type", *row] and (row["id"], row["camera"]) == (ids[0], "gate")
     with Findings(tmp_path / "out") as findings:
         assert began - 5 < findings.select()[0].event.start_time.timestamp() < time.time()
+        (under,) = Reels(findings).under(findings.select()[0])
+        assert under[0].rows["score"][under[1]].max() == pytest.approx(float(row["peak_score"]))
         red = [is_red for _, is_red in frames_of(findings.clip_of(ids[0]))]
     assert any(red) and not any(red[:3] + red[-3:])
     everything = [path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()]
