@@ -1,6 +1,6 @@
 """Time and peak memory of the commands on small and large inputs, with the tests' trivial backbone.
 
-python benchmarks/scale.py [start] [video] [many] [manifest] [scoring]
+python benchmarks/scale.py [start] [video] [manifest] [scoring]
 """
 
 import os
@@ -86,16 +86,6 @@ def video(folder):
         yield run(label, "vad-extract", folder / "m.csv", "--store", folder / "store", *TRIVIAL)
 
 
-def many(folder):
-    for count in (2000, 20_000):
-        clips(folder, count)
-        label, out = f"{count:,} clips of 2 s", folder / f"out-{count}"
-        common = folder / f"{count}.csv", "--store", out / "store"
-        yield run(label, "vad-extract", *common, *TRIVIAL, "--name", "f")
-        yield run(label, "vad-train", *common, "--features", "f", "--out", out / "run")
-        yield run(label, "vad-eval", *common, "--model", out / "run", "--out", out)
-
-
 def manifest(folder):
     for count in (10_000, 100_000):
         for number in range(count):
@@ -143,7 +133,7 @@ def scoring(folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (start, video, many, manifest, scoring)}
+    parts = {part.__name__: part for part in (start, video, manifest, scoring)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             print_table(

@@ -91,8 +91,9 @@ class EventTracker:
         ready = int(reach.searchsorted(held.timeline.duration))
         return self._judge(held, ready, now=held.timeline.ends[ready - 1]) if ready > len(self._smoothed) else []
 
-    def finish(self) -> list[Event]:
-        return self._judge(self._held, len(self._held.values), now=np.inf) if self._held else []
+    def finish(self, last: Scores | None = None) -> list[Event]:
+        held = Scores.join([self._held, last]) if self._held and last else self._held or last
+        return self._judge(held, len(held.values), now=np.inf) if held else []
 
     def _judge(self, held: Scores, ready: int, now: float) -> list[Event]:
         rule, timeline, ended, self.ongoing = self._rule, held.timeline, [], None
@@ -132,8 +133,7 @@ class EventTracker:
 
 
 def find_events(name: str, scores: Scores, rule: EventRule) -> list[Event]:
-    tracker = EventTracker(name, rule)
-    return tracker.push(scores) + tracker.finish() if scores.values.max() > rule.threshold else []
+    return EventTracker(name, rule).finish(scores) if scores.values.max() > rule.threshold else []
 
 
 def smooth(scores: Scores, seconds: float) -> NDArray[np.float64]:

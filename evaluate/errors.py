@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..detect import EventRule, find_events
+from ..detect import Event, EventRule
+from ..detect.events import smooth, spans
 from .results import Result
 
 USUAL_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -93,8 +94,10 @@ def tallies(results: Sequence[Result], rule: EventRule) -> dict[str, Any]:
 
     def at(threshold: float) -> dict[str, Any]:
         other = rule.model_copy(update={"threshold": threshold})
-        return {"threshold": threshold} | tally([replace(r, events=find_events("", r.scores, other)) for r in results])
+        own = results if other == rule else [_under(other, *each) for each in zip(results, smoothed, strict=True)]
+        return {"threshold": threshold} | tally(own)
 
+    smoothed = [smooth(result.scores, rule.smoothing) for result in results]
     low, high = score_range(results)
     digits = 2 - int(np.floor(np.log10(high - low)))
     thresholds = {rule.threshold, *(round(low + share * (high - low), digits) for share in USUAL_THRESHOLDS)}
@@ -109,6 +112,14 @@ def score_range(results: Sequence[Result]) -> tuple[float, float]:
     """0 to 1, unless the scores go outside it, or fill too little of it to be seen."""
     low, high = (float(pick([pick(r.scores.values) for r in results])) for pick in (np.min, np.max))
     return (low, high) if 0 < high - low < 0.4 else (min(low, 0.0), max(high, 1.0))
+
+
+def _under(rule: EventRule, result: Result, smoothed: NDArray[np.float64]) -> Result:
+    """With that rule's events, of which only the times are filled in."""
+    timeline = result.scores.timeline
+    rows = spans(smoothed, timeline, rule).tolist() if smoothed.max() > rule.threshold else []
+    events = [Event("", timeline.starts[first], timeline.ends[stop - 1], 0, 0, 0, 0) for first, stop in rows]
+    return Result(result.video, result.scores, result.truth, events)
 
 
 def _overlaps(span: tuple[float, float], others: Iterable[tuple[float, float]]) -> bool:

@@ -17,7 +17,7 @@ RESAMPLES = 1000
 
 FEWEST_VIDEOS = 5
 """Of each class that a metric rests on, for an interval."""
-SHUFFLES = 10
+SHUFFLES, SHUFFLED_VIDEOS = 10, 10_000
 
 KEYS = (*METRICS, "label_only_auc")
 _BOTH_FRAMES = "it needs normal frames, and abnormal videos with anomaly intervals"
@@ -134,7 +134,8 @@ def _chance(pool: Pool, results: Sequence[Result]) -> dict[str, float]:
     if abnormal:
         chance |= dict.fromkeys(["ap", "pr_auc"], abnormal / frames.sum())
         chance["ap_sub"] = abnormal / frames[pool.row_labels == 1].sum()
-        shuffles = (_scattered([result for result in results if result.truth], seed) for seed in range(SHUFFLES))
+        count = min(SHUFFLES, 1 + SHUFFLED_VIDEOS // len(results))
+        shuffles = (_scattered([result for result in results if result.truth], seed) for seed in range(count))
         chance["event_map"] = float(np.mean([[*Alarms(each).precisions().values()] for each in shuffles]))
     return chance
 

@@ -136,8 +136,12 @@ def demo(
     device: command.DeviceOption = "auto",
 ) -> None:
     """Render a few synthetic scenes, and run every stage on them with the real CLIP weights."""
-    with reporting():
-        print(f"Report: {workflows.run_demo(out, weights=named_files(weights), device=device)}")
-        command_path = Path(sys.argv[0]).with_name("vad-review")
-        name = "vad-review" if shutil.which("vad-review") or not command_path.exists() else str(command_path)
-        print(f"To watch the events, and say which are right:\n  {shlex.join([name, str(out / 'found')])}")
+    try:
+        with reporting():
+            print(f"Report: {workflows.run_demo(out, weights=named_files(weights), device=device)}")
+    except Exit as leaving:
+        if leaving.exit_code:
+            raise
+    beside = Path(sys.argv[0]).with_name("vad-review")  # `make demo` activates no environment.
+    name = "vad-review" if shutil.which("vad-review") or not beside.exists() else str(beside)
+    print(f"To watch the events, and say which are right:\n  {shlex.join([name, str(out / 'found')])}")

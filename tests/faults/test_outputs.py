@@ -92,7 +92,8 @@ def test_no_command_replaces_a_file_that_it_did_not_write_or_that_was_edited(com
 
     file.unlink()
     attempt(0)
-    attempt(0)
+    output = attempt(0)
+    assert command != "vad-demo" or output.endswith("vad-review out/found\n")
     finished = contents("out")
     if case.source:
         attempt(2, slip="x")
