@@ -144,4 +144,4 @@ def demo(
             raise
     beside = Path(sys.argv[0]).with_name("vad-review")  # `make demo` activates no environment.
     name = "vad-review" if shutil.which("vad-review") or not beside.exists() else str(beside)
-    print(f"To watch the events, and say which are right:\n  {shlex.join([name, str(out / 'found')])}")
+    print(f"To watch the events, and say which are right:\n  {shlex.join([name, str(out / 'found')])}", flush=True)

@@ -7,6 +7,7 @@ from ...core.download import HubFile, WebFile
 Colour = tuple[float, ...]
 
 TIMM = "timm/"
+NO_WEIGHTS = "none"
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Backbone:
     width: int
     weights: WebFile | HubFile | None
     """None for a network without weights."""
-    identity: str = "none"
-    """What a recipe has in place of the weights' hash, if there are none to fetch."""
+    identity: str = NO_WEIGHTS
+    """For a user's own, a hash of its class and of the weights that it loads itself."""
     gflop: float = 0.0
     """The cost of one crop at `size`, for estimates of time; 0 if unknown."""
     size: int = 224

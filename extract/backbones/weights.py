@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...core.errors import VadError
 from ...core.identity import sha256
 from ...core.plugins import admit
-from .backbone import Backbone
+from .backbone import NO_WEIGHTS, Backbone
 from .registry import find_backbone
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ def resolve_weights(backbone: Backbone, file: Path | str | None = None) -> Weigh
     if file:
         if not Path(file).is_file():
             raise VadError(f"--weights {backbone.name}={file}: no such file.")
-        return Weights(Path(file).absolute(), sha256(Path(file)))
+        code = "" if backbone.identity == NO_WEIGHTS else f"+{backbone.identity}"
+        return Weights(Path(file).absolute(), sha256(Path(file)) + code)
     if not backbone.weights:
         return Weights(None, backbone.identity)
     path = backbone.weights.fetch(f"pass --weights {backbone.name}=FILE", read_weights)

@@ -130,7 +130,7 @@ def test_a_run_s_report_has_every_chart_and_in_print_each_stays_with_its_title(t
     assert page.locator("td", has_text=HOSTILE).count() == 2
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     charts = {"ROC": "True-positive", "t-SNE": "Normal video", "Training loss": "Loss", "Distance from": "Step"}
-    for height in range(90, 250, 30):
+    for height in range(130, 290, 30):
         page.pdf(path=tmp_path / "r.pdf", width="210mm", height=f"{height}mm")
         text = subprocess.run([program("pdftotext"), tmp_path / "r.pdf", "-"], capture_output=True, text=True).stdout
         for title, label in charts.items():

@@ -71,7 +71,8 @@ def write_results(data: Data, rows: Sequence[Row], out: Path) -> None:
         filled = [place for place in filled if header[place] != "Last step, paper's protocol"]
     words = sum(place < 3 for place in filled)
     header, *shown = ([row[place] for place in filled] for row in [header, *shown])
-    own = [] if data.official else [caveat for row in rows for caveat in caveats(row.seeds[0]["last"])]
+    tested = [] if data.official else [row.seeds[0]["last"] for row in rows]
+    own = [line for each in tested for line in [f"It rests on {each['rests_on'][metric]}.", *caveats(each)]]
     notes = [
         *(
             f"PARTIAL: a row so marked rests on {partial}, and cannot be set beside the paper's figure."
