@@ -149,6 +149,7 @@ def reporting() -> Iterator[None]:
     messages.account()
     if last_words:
         print(last_words.encode(errors="backslashreplace").decode(), file=sys.stderr)
+    sys.stderr.flush()
     raise typer.Exit(status or int(any(footage for footage, _ in messages.passed_over)))
 
 

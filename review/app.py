@@ -146,8 +146,8 @@ def _footage(app: FastAPI, review: Review) -> None:
         return JSONResponse({"steps": lanes.steps(own, start, end, pixels), "spans": lanes.spans(own, start, end)})
 
     @app.get("/moment")
-    def moment(lane: str, at: FiniteFloat) -> dict[str, Any]:
-        return moment_at(review.findings, review.lanes, review.lane(lane), at)
+    def moment(lane: str, at: FiniteFloat, event: str | None = None) -> dict[str, Any]:
+        return moment_at(review.findings, review.lanes, review.lane(lane), at, review.finding(event) if event else None)
 
     @app.get("/recordings/{id}")
     def recording(id: int) -> FileResponse:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.errors import VadError
 from ..data_manifests.recordings import SEAM_SECONDS
-from ..findings import Findings, Footage, Reel
+from ..findings import Finding, Findings, Footage, Reel, Reels
 from ..findings.moments import as_playable
 from .lanes import Lane, Lanes
 
@@ -21,9 +21,16 @@ def footage_of(reel: Reel) -> Footage:
     return Footage(Path(source.path), reel.origin.fps, reel.end)
 
 
-def moment_at(findings: Findings, lanes: Lanes, lane: Lane, at: float) -> dict[str, Any]:
-    """`origin` is the position of second 0 of what `url` gives. With no `url`, `note` says why."""
-    if not (reels := lanes.reels_within(lane, at, at) or lanes.reels_within(lane, at, at + SEAM_SECONDS)[:1]):
+def moment_at(findings: Findings, lanes: Lanes, lane: Lane, at: float, of: Finding | None = None) -> dict[str, Any]:
+    """`origin` is the position of second 0 of what `url` gives. With no `url`, `note` says why.
+
+    For the moment `of` an event, no other recording may stand in for its own.
+    """
+    reels = lanes.reels_within(lane, at, at) or lanes.reels_within(lane, at, at + SEAM_SECONDS * (not lane.files))[:1]
+    if of:
+        own = {reel.origin.source for reel, _ in Reels(findings).under(of)}
+        reels = [(reel, zero) for reel, zero in reels if reel.origin.source in own]
+    if not reels:
         return {"note": "There are no pictures from this time."}
     reel, zero = reels[-1]
     at = max(at, zero + reel.start)

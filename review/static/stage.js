@@ -59,13 +59,13 @@ export class Stage {
       event: { start, end, peak: zero + event.peak_seconds, box: event.box },
     };
     const fromRecording = async (at, note) => {
-      const moment = key ? await this.#momentAt(key, at) : {};
+      const moment = key ? await this.#momentAt({ lane: key, at, event: event.id }) : {};
       if (!isLatest()) return true;
       const isRecorded = moment.url && !moment.url.startsWith("events");
       if (isRecorded) this.#show(key, { ...common, ...moment, note, ended: goOn }, options);
       return isRecorded;
     };
-    const goOn = (at) => at < end && fromRecording((this.player.moment.until ?? at + 0.3) + 1e-3);
+    const goOn = (at) => at < end - 1 && fromRecording((this.player.moment.until ?? at + 0.3) + 1e-3);
     const lead = Math.max(start - LEAD_SECONDS, zero);
     const poster = event.has_picture ? `events/${event.id}/picture` : undefined;
     const lacking = async () => (await fromRecording(lead)) || (await fromRecording(start))
@@ -85,23 +85,22 @@ export class Stage {
     const isLatest = this.#turn();
     const label = (later) => this.label(lane, later);
     if (!onlyIfThere) this.#show(lane.key, { title: lane.camera, label, at, note: "Loading…" });
-    const moment = await this.#momentAt(lane.key, at);
+    const moment = await this.#momentAt({ lane: lane.key, at });
     if (!isLatest() || (onlyIfThere && !moment.url)) return;
-    const ended = (last) => !(lane.files.length && lane.files.some(([, , end]) => Math.abs(end - last) < 0.5))
-      && this.showMoment(lane, (moment.until ?? last + 0.3) + 1e-3, { onlyIfThere: true });
+    const ended = (last) => this.showMoment(lane, (moment.until ?? last + 0.3) + 1e-3, { onlyIfThere: true });
     this.#show(lane.key, { title: lane.camera, label, at, ended, ...moment });
   }
 
   // A piece that the server has cut is held here, where it can be wound, and the next is asked for meanwhile.
-  async #momentAt(lane, at, andNext = true) {
-    const moment = await get("moment", { lane, at });
+  async #momentAt(query, andNext = true) {
+    const moment = await get("moment", query);
     if (!moment.url?.includes("/pieces/")) return moment;
     if (!this.#pieces.has(moment.url)) this.#pieces.set(moment.url, download(moment.url));
     for (const [url, old] of [...this.#pieces].slice(0, -HELD_PIECES)) {
       if (url !== moment.url) this.#pieces.delete(url) && old.then(URL.revokeObjectURL, () => {});
     }
     const url = await this.#pieces.get(moment.url).catch((error) => void (this.#pieces.delete(moment.url), (moment.note = error.message)));
-    if (url && andNext) this.#momentAt(lane, moment.until + 1e-3, false);
+    if (url && andNext) this.#momentAt({ ...query, at: moment.until + 1e-3 }, false);
     return { ...moment, url };
   }
 

@@ -160,3 +160,20 @@ def test_the_slider_s_counts_are_what_vad_detect_finds(served, cameras, tmp_path
         found, _ = events_of(cameras, tmp_path, served.folder / "in/gate", "--threshold", threshold)
         assert counts["events"][counts["thresholds"].index(threshold)] == len(found)
     assert len(set(counts["events"])) > 1
+
+
+def test_no_other_recording_stands_in_for_an_event_s_own(cameras, tmp_path):
+    paths = [
+        write_scene(tmp_path / f"in/gate_20260301140000{end}.mp4", 99, event)
+        for end, event in [("", (4, 6)), (" b", None)]
+    ]
+    paths += [write_scene(tmp_path / f"in/yard/{name}.mp4", 98, event) for name, event in [("a", (4, 6)), ("b", None)]]
+    events_of(cameras, tmp_path / "out", *paths)
+    server, played = Reviewing(tmp_path / "out"), {}
+    for event in server.request("events?" + urlencode({"id": server.request("queue")[1]["ids"]}, True))[1]:
+        asked = (
+            {"lane": event["lane"], "event": event["id"], "at": event["zero"] + seconds} for seconds in (5, 6.3, 8)
+        )
+        played[event["file"]] = [server.request(f"moment?{urlencode(query)}")[1].get("file") for query in asked]
+    server.stop()
+    assert played == {path.name: [path.name, None, None] for path in paths[::2]}
