@@ -114,6 +114,10 @@ class Findings:
     def picture_of(self, id: str) -> Path:
         return self.clips / f"{id}.jpg"
 
+    def holds(self, file: Path) -> bool:
+        """Whether it is among the clips, where no link or doctored id leads elsewhere."""
+        return file.is_file() and file.resolve().parent == self.clips.resolve()
+
     def select(self, condition: str = "true", /, **values: object) -> list[Finding]:
         rows = map(dict, self.ask(f"SELECT * FROM events WHERE {condition} ORDER BY found, start_seconds", values))
         return [

@@ -21,7 +21,7 @@ from ..reports.page import STATIC, render
 from . import queue
 from .lanes import Lane, Lanes
 from .lesson_job import LessonJob, first_free
-from .playback import footage_of, moment_at, piece_span
+from .playback import clip_at, footage_of, moment_at, picture_of, piece_span
 from .search import Hit, Search
 from .settings import Settings
 from .verdicts import export_manifest, mark
@@ -162,21 +162,23 @@ def _footage(app: FastAPI, review: Review) -> None:
 
     @app.get("/picture")
     def picture(lane: str, at: FiniteFloat) -> Response:
-        reel, zero = _found(next(iter(review.lanes.reels_within(review.lane(lane), at, at)), None), "footage")
-        return Response(picture_at(footage_of(reel), at - zero, is_plain=reel.origin.is_plain), media_type="image/jpeg")
+        return Response(picture_of(review.findings, review.lanes, review.lane(lane), at), media_type="image/jpeg")
 
     def listed(hits: list[Hit]) -> list[dict[str, Any]]:
-        return [
-            {
-                "lane": place[0],
-                "at": place[1] + hit.start,
-                "from": place[1] + hit.reel.start,
-                "score": hit.score,
-                "is_recorded": hit.reel.origin.source.is_in_place,
-            }
-            for hit in hits
-            if (place := review.lanes.place_reel(hit.reel))
-        ]
+        lanes, rows = review.lanes, []
+        for hit in hits:
+            if place := lanes.place_reel(hit.reel):
+                key, at = place[0], place[1] + hit.start
+                clip = (
+                    None
+                    if (kept := hit.reel.origin.source.is_in_place)
+                    else clip_at(review.findings, lanes, lanes.by_key[key], at)
+                )
+                first = clip.start if clip else place[1] + hit.reel.start
+                rows.append(
+                    {"lane": key, "at": at, "from": first, "score": hit.score, "is_recorded": kept or bool(clip)}
+                )
+        return rows
 
     @app.get("/search")
     def by_words(text: str) -> list[dict[str, Any]]:
@@ -250,9 +252,7 @@ def _found(thing: T | None, kind: str) -> T:
 
 
 def _kept(path: Path, findings: Findings) -> FileResponse:
-    """A link, or an id that was tampered with, leads to nothing outside."""
-    is_own = path.is_file() and path.resolve().parent == findings.clips.resolve()
-    return FileResponse(_found(path if is_own else None, "file"))
+    return FileResponse(_found(path if findings.holds(path) else None, "file"))
 
 
 def _explaining(status: int) -> Callable[[Request, Exception], Response]:

@@ -1,12 +1,13 @@
 """What to play for a moment. A recording is read only while it is the one that was scored."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import VadError
 from ..data_manifests.recordings import SEAM_SECONDS
 from ..findings import Finding, Findings, Footage, Reel, Reels
-from ..findings.moments import as_playable
+from ..findings.clips import MOST_SECONDS
+from ..findings.moments import as_playable, picture_at
 from .lanes import Lane, Lanes
 
 PIECE_SECONDS = 8.0
@@ -38,7 +39,9 @@ def moment_at(findings: Findings, lanes: Lanes, lane: Lane, at: float, of: Findi
     try:
         footage = footage_of(reel)
     except VadError as error:
-        return facts | (_from_a_clip(findings, lanes, lane, at) or {"note": str(error)})
+        if not (clip := clip_at(findings, lanes, lane, at)):
+            return facts | {"note": str(error)}
+        return facts | {"url": f"events/{clip.id}/clip", "origin": clip.start, "until": clip.end}
     if reel.origin.is_plain and (playable := as_playable(footage.path)):
         return facts | {"url": f"recordings/{reel.id}", "origin": zero, "shape": playable.shape}
     number = int((at - zero - reel.start) // PIECE_SECONDS)
@@ -52,11 +55,27 @@ def piece_span(reel: Reel, number: int) -> tuple[float, float]:
     return start, min(start + PIECE_SECONDS, reel.end)
 
 
-def _from_a_clip(findings: Findings, lanes: Lanes, lane: Lane, at: float) -> dict[str, Any] | None:
-    for *_, id in lanes.spans(lane, at - 60, at + 60):
+def picture_of(findings: Findings, lanes: Lanes, lane: Lane, at: float) -> bytes:
+    """From the recording, or else from an event's clip."""
+    for reel, zero in lanes.reels_within(lane, at, at):
+        if reel.origin.source.is_in_place:
+            return picture_at(footage_of(reel), at - zero, is_plain=reel.origin.is_plain)
+    if not (clip := clip_at(findings, lanes, lane, at)):
+        raise FileNotFoundError("There is no picture from this time.")
+    return picture_at(Footage(findings.clip_of(clip.id), None, clip.end - clip.start), at - clip.start, is_plain=True)
+
+
+class Clip(NamedTuple):
+    id: str
+    start: float
+    end: float
+
+
+def clip_at(findings: Findings, lanes: Lanes, lane: Lane, at: float) -> Clip | None:
+    for *_, id in lanes.spans(lane, at - MOST_SECONDS, at + MOST_SECONDS):
         for finding in findings.select("id = :id", id=id):
-            if finding.clip and (place := lanes.place(finding)) and findings.clip_of(id).exists():
+            if finding.clip and (place := lanes.place(finding)) and findings.holds(findings.clip_of(id)):
                 start, end = (place[1] + seconds for seconds in finding.clip)
                 if start <= at < end - 0.5:
-                    return {"url": f"events/{id}/clip", "origin": start, "until": end}
+                    return Clip(id, start, end)
     return None

@@ -27,11 +27,15 @@ export class Player {
     this.slider.oninput = () => (this.video.currentTime = this.slider.value);
     this.time = html("span", { class: "time" });
     this.title = html("b", { class: "title" });
-    const speed = button("1×", () => {
-      const rate = SPEEDS[(SPEEDS.indexOf(this.video.playbackRate) + 1) % SPEEDS.length];
-      this.video.defaultPlaybackRate = this.video.playbackRate = rate;
-      speed.textContent = `${rate}×`;
-    }, { title: "Speed" });
+    const speed = button(
+      "1×",
+      () => {
+        const rate = SPEEDS[(SPEEDS.indexOf(this.video.playbackRate) + 1) % SPEEDS.length];
+        this.video.defaultPlaybackRate = this.video.playbackRate = rate;
+        speed.textContent = `${rate}×`;
+      },
+      { title: "Speed" },
+    );
     const enlarge = this.screen.requestFullscreen && button("Full screen", () => this.screen.requestFullscreen());
     const controls = html("div", { class: "controls" }, this.start, this.slider, speed, enlarge);
     fill(root, html("div", { class: "caption" }, this.title, this.time), this.screen, controls);
@@ -100,7 +104,9 @@ export class Player {
     }
     this.frame.style.setProperty("--shape", moment.shape ?? video.videoWidth / video.videoHeight);
     video.currentTime = clamp(moment.at - moment.origin, 0, video.duration);
-    if (this.plays) this.#play();
+    // At its very end, a video would start again.
+    if (this.plays && video.currentTime > 0 && video.currentTime > video.duration - 0.05) moment.ended?.(this.position);
+    else if (this.plays) this.#play();
     else video.pause();
   }
 

@@ -27,7 +27,10 @@ function showEvent(event, options) {
   const video = videos[event.video];
   const fromStart = () => showMoment(video, Math.max(event.start - LEAD_SECONDS, 0), event, options);
   if (!event.clip && !event.lacks_clip) return fromStart();
-  const action = video.source && { text: "Play it from the recording", run: () => showMoment(video, event.start, event) };
+  const action = video.source && {
+    text: "Play it from the recording",
+    run: () => showMoment(video, event.start, event),
+  };
   if (!event.clip) return show(video, event, { note: "Its clip is no longer kept.", at: event.start, action });
   const note = shortfall(event.clip_span, event.start, event.end);
   const [origin] = event.clip_span;
@@ -37,14 +40,27 @@ function showEvent(event, options) {
 
 function showMoment(video, at, event = null, options = {}) {
   const fromClip = (reason) => {
-    const own = events.find((each) => videos[each.video] === video && each.clip_span?.[0] <= at && at < each.clip_span[1]);
+    const own = events.find(
+      (each) => videos[each.video] === video && each.clip_span?.[0] <= at && at < each.clip_span[1],
+    );
     if (!own) return show(video, event, { note: reason, at });
-    const moment = { url: own.clip, origin: own.clip_span[0], at, note: `${reason} This is an event's clip.`, missing: reason };
+    const moment = {
+      url: own.clip,
+      origin: own.clip_span[0],
+      at,
+      note: `${reason} This is an event's clip.`,
+      missing: reason,
+    };
     show(video, own, moment, options);
   };
   if (!video.source) return fromClip(video.unplayable);
   const missing = "The recording is no longer where it was.";
-  show(video, event, { url: video.source, origin: 0, at, shape: video.shape, duration: video.duration, missing, failed: fromClip }, options);
+  show(
+    video,
+    event,
+    { url: video.source, origin: 0, at, shape: video.shape, duration: video.duration, missing, failed: fromClip },
+    options,
+  );
 }
 
 const timelines = [...document.querySelectorAll("[data-video]")].map((place) => {

@@ -5,8 +5,9 @@
 import { button, clamp, clockOf, fill, html, svg, timeOf } from "common";
 
 const DAY = 86400;
-const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
-  .concat([1, 2, 7, 14, 28, 91, 364, 3640].map((days) => days * DAY));
+const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200].concat(
+  [1, 2, 7, 14, 28, 91, 364, 3640].map((days) => days * DAY),
+);
 const [TICK_PIXELS, AXIS, STRIP, BETWEEN, LEAST_SECONDS, DRAG_PIXELS] = [76, 22, 9, 5, 2, 5];
 const HELP = "Arrows move, Enter plays, + and − zoom, 0 shows all. Shift and arrows select a stretch.";
 
@@ -35,14 +36,21 @@ export class Timeline {
       button("All", () => this.setView(...this.extent)),
       saves && button("Save", () => this.#save(title), { title: "As SVG" }),
     ];
-    const caption = html("figcaption", {}, html("span", { class: "name" }, title), this.hint, html("span", { class: "tools" }, tools));
+    const caption = html(
+      "figcaption",
+      {},
+      html("span", { class: "name" }, title),
+      this.hint,
+      html("span", { class: "tools" }, tools),
+    );
     this.element = html("figure", { class: "timeline" }, caption, this.picture, this.offer);
     this.picture.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
 
     // A page may have thousands, so each is drawn once it is near the screen.
     const resized = new ResizeObserver(() => this.picture.clientWidth !== this.width && this.draw());
-    new IntersectionObserver((seen) => seen.at(-1).isIntersecting && resized.observe(this.element), { rootMargin: "400px" })
-      .observe(this.element);
+    new IntersectionObserver((seen) => seen.at(-1).isIntersecting && resized.observe(this.element), {
+      rootMargin: "400px",
+    }).observe(this.element);
   }
 
   x = (at) => this.left + ((at - this.view[0]) / (this.view[1] - this.view[0])) * (this.width - this.left);
@@ -58,7 +66,7 @@ export class Timeline {
 
   // More footage has come. A view that reached the end goes on doing so.
   grow(extent) {
-    const [wasWhole, wasLatest] = [this.view[0] <= this.extent[0], this.view[1] >= this.extent[1] - 1e-3];
+    const [wasWhole, wasLatest] = [this.view[0] <= this.extent[0] + 1e-3, this.view[1] >= this.extent[1] - 1e-3];
     const shift = wasLatest ? extent[1] - this.extent[1] : 0;
     this.extent = extent;
     this.setView(...(wasWhole && wasLatest ? extent : this.view.map((at) => at + shift)));
@@ -109,15 +117,18 @@ export class Timeline {
 
   #drawAxis() {
     const [from, to] = this.view;
-    const step = TICKS.find((each) => this.x(from + each) - this.left >= TICK_PIXELS) ?? TICKS.at(-1);
+    const step =
+      TICKS.find((each) => this.x(from + each) - this.left >= TICK_PIXELS * (this.offsetAt && each < 60 ? 1.6 : 1)) ??
+      TICKS.at(-1);
     const top = this.lanes.length * (this.height + BETWEEN) - BETWEEN;
     const offset = this.offsetAt?.(from) ?? 0;
     const marks = [];
     for (let at = Math.ceil((from + offset) / step) * step - offset; at <= to; at += step) {
       const x = this.x(at);
-      const anchor = x < 24 ? "start" : x > this.width - 24 ? "end" : "middle";
+      const text = this.#tick(at, step, !marks.length);
+      const half = 3.4 * text.length;
       marks.push(svg("line", { x1: x, x2: x, y1: top, y2: top + 4 }));
-      marks.push(svg("text", { x, y: top + 16, "text-anchor": anchor }, this.#tick(at, step, marks.length === 1)));
+      marks.push(svg("text", { x: clamp(x, half, this.width - half), y: top + 16, "text-anchor": "middle" }, text));
     }
     if (this.left) {
       for (const score of this.range) {
@@ -160,20 +171,38 @@ export class Timeline {
     const path = (name, parts) => svg("path", { class: name, d: parts.join("") });
     const bar = (from, to, top, bottom) => `M${from} ${top}H${to}V${bottom}H${from}Z`;
     const kinds = Object.entries(Object.groupBy(spans.filter(isShown), (span) => span[2])).map(([kind, own]) =>
-      path(`span ${kind}`, own.map(([start, end]) => bar(...this.#between(start, end, 2), ...(kind === "true" ? [STRIP, height] : [0, STRIP - 2])))));
-    const files = (lane.files ?? []).map(([name, ...ends]) => [name, ...this.#between(...ends, 0)])
+      path(
+        `span ${kind}`,
+        own.map(([start, end]) =>
+          bar(...this.#between(start, end, 2), ...(kind === "true" ? [STRIP, height] : [0, STRIP - 2])),
+        ),
+      ),
+    );
+    const files = (lane.files ?? [])
+      .map(([name, ...ends]) => [name, ...this.#between(...ends, 0)])
       .filter(([name, from, to]) => to - from > 7 * name.length)
       .map(([name, , to]) => svg("text", { class: "file", x: to - 4, y: STRIP + 11, "text-anchor": "end" }, name));
     const level = this.#y(lane.threshold);
-    fill(this.parts.get(lane).firstChild,
+    fill(
+      this.parts.get(lane).firstChild,
       svg("rect", { class: "ground", x: left + 0.5, y: 0.5, width: width - left - 1, height: height - 1 }),
-      path("footage", runs.map(({ from, to }) => bar(from, to, 0, height))),
+      path(
+        "footage",
+        runs.map(({ from, to }) => bar(from, to, 0, height)),
+      ),
       kinds,
-      path("area", runs.map(({ from, line }) => `${line}V${height}H${from}Z`)),
-      path("scores", runs.map(({ line }) => line)),
+      path(
+        "area",
+        runs.map(({ from, line }) => `${line}V${height}H${from}Z`),
+      ),
+      path(
+        "scores",
+        runs.map(({ line }) => line),
+      ),
       level >= 0 && level <= height && svg("line", { class: "threshold", x1: left, x2: width, y1: level, y2: level }),
       files,
-      lane.name && svg("text", { class: "camera", x: 5, y: STRIP + 11 }, lane.name));
+      lane.name && svg("text", { class: "camera", x: 5, y: STRIP + 11 }, lane.name),
+    );
   }
 
   #drawMarks() {
@@ -187,7 +216,10 @@ export class Timeline {
       const { at } = this.cursor?.lane === lane ? this.cursor : {};
       if (at >= this.view[0] && at <= this.view[1]) {
         marks.push(svg("line", { class: "playhead", x1: this.x(at), x2: this.x(at), y2: this.height }));
-        part.setAttribute("aria-valuenow", Math.round((100 * (at - this.extent[0])) / (this.extent[1] - this.extent[0])));
+        part.setAttribute(
+          "aria-valuenow",
+          Math.round((100 * (at - this.extent[0])) / (this.extent[1] - this.extent[0])),
+        );
         part.setAttribute("aria-valuetext", this.label(lane, at));
       }
       fill(part.lastChild, marks);
@@ -209,7 +241,8 @@ export class Timeline {
     this.#select(null);
     part.setPointerCapture(down.pointerId);
     on("pointermove", (move) => {
-      if (this.selection || Math.abs(move.clientX - down.clientX) > DRAG_PIXELS) this.#select({ lane, from, to: this.#under(move) });
+      if (this.selection || Math.abs(move.clientX - down.clientX) > DRAG_PIXELS)
+        this.#select({ lane, from, to: this.#under(move) });
     });
     on("pointercancel", () => (listening.abort(), this.#select(null)));
     on("pointerup", () => {
@@ -217,7 +250,9 @@ export class Timeline {
       if (this.selection) return this.#offer();
       const isOnStrip = down.clientY - part.getBoundingClientRect().top < STRIP + 3;
       const away = ([start, end]) => Math.max(this.x(start) - this.x(from), this.x(from) - this.x(end));
-      const [span] = (this.#loaded.get(lane)?.spans ?? []).filter((each) => each[3] != null && away(each) < 4).sort((a, b) => away(a) - away(b));
+      const [span] = (this.#loaded.get(lane)?.spans ?? [])
+        .filter((each) => each[3] != null && away(each) < 4)
+        .sort((a, b) => away(a) - away(b));
       if (span && isOnStrip && this.onspan) this.onspan(span[3]);
       else this.onseek(lane, from);
     });
@@ -235,11 +270,20 @@ export class Timeline {
     const after = (action) => () => (this.#select(null), this.parts.get(lane).focus({ preventScroll: true }), action());
     const zoom = after(() => this.setView(from, to));
     if (!this.onmark) return zoom();
-    fill(this.offer,
+    fill(
+      this.offer,
       html("span", {}, `${timeOf(to - from)} from ${this.label(lane, from)}`),
-      button("Mark as a missed event", after(() => this.onmark(lane, from, to)), { class: "primary" }),
+      button(
+        "Mark as a missed event",
+        after(() => this.onmark(lane, from, to)),
+        { class: "primary" },
+      ),
       button("Zoom in", zoom),
-      button("Cancel", after(() => {})));
+      button(
+        "Cancel",
+        after(() => {}),
+      ),
+    );
     this.offer.hidden = false;
     this.offer.children[1].focus();
   }
@@ -293,7 +337,15 @@ export class Timeline {
     const copies = copy.querySelectorAll("*");
     this.picture.querySelectorAll("*").forEach((part, place) => {
       const style = getComputedStyle(part);
-      for (const name of ["fill", "stroke", "stroke-width", "stroke-dasharray", "opacity", "font-size", "font-family"]) {
+      for (const name of [
+        "fill",
+        "stroke",
+        "stroke-width",
+        "stroke-dasharray",
+        "opacity",
+        "font-size",
+        "font-family",
+      ]) {
         copies[place].setAttribute(name, style.getPropertyValue(name));
       }
     });
@@ -303,7 +355,8 @@ export class Timeline {
     const lettering = { "font-size": 11, "font-family": "sans-serif", "text-anchor": "middle" };
     copy.append(
       svg("text", { ...lettering, x: middle, y: bottom }, "Time (minutes:seconds)"),
-      svg("text", { ...lettering, transform: `translate(0 ${this.height / 2}) rotate(-90)` }, "Score"));
+      svg("text", { ...lettering, transform: `translate(0 ${this.height / 2}) rotate(-90)` }, "Score"),
+    );
     copy.setAttribute("viewBox", `-12 -4 ${this.width + 16} ${bottom + 8}`);
     copy.setAttribute("width", this.width + 16);
     copy.setAttribute("height", bottom + 8);

@@ -20,8 +20,9 @@ async function request(url, options) {
 export const get = (path, query) => request(address(path, query)).then((response) => response.json());
 export const download = async (url) => URL.createObjectURL(await (await request(url)).blob());
 export const send = (method, url, body = {}) =>
-  request(url, { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) })
-    .then((response) => response.json());
+  request(url, { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) }).then(
+    (response) => response.json(),
+  );
 
 // For answers that may come out of order: each call gives a test of whether it is still the latest.
 export function turns() {

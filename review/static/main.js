@@ -12,7 +12,11 @@ const CALM_MS = 400;
 const TROUBLE_MS = 10_000;
 const $ = (selector) => document.querySelector(selector);
 
-const stage = new Stage({ onseek: () => queue.leave(), onspan: (id) => queue.select(id), onmark: (...span) => queue.add(...span) });
+const stage = new Stage({
+  onseek: () => queue.leave(),
+  onspan: (id) => queue.select(id),
+  onmark: (...span) => queue.add(...span),
+});
 let changedAt = -Infinity;
 const queue = new Queue(stage, () => {
   changedAt = performance.now();
@@ -43,13 +47,17 @@ const keys = { " ": () => stage.player.toggle() };
 for (const [id, action] of Object.entries(actions)) {
   $(`#${id}`).onclick = keys[$(`#${id}`).getAttribute("aria-keyshortcuts").toLowerCase()] = action;
 }
-for (const tab of document.querySelectorAll("[role=tab]")) tab.onclick = () => openTab(tab.getAttribute("aria-controls"));
+for (const tab of document.querySelectorAll("[role=tab]"))
+  tab.onclick = () => openTab(tab.getAttribute("aria-controls"));
 
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const isTaken = event.target.matches(key === " " ? "input, select, button:not(.event)" : "input[type=search], select");
+  const isTaken = event.target.matches(
+    key === " " ? "input, select, button:not(.event)" : "input[type=search], select",
+  );
   // A key that is held down must not judge events that no one has seen.
-  if (!keys[key] || isTaken || event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !"np".includes(key))) return;
+  if (!keys[key] || isTaken || event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !"np".includes(key)))
+    return;
   event.preventDefault();
   keys[key]();
 });

@@ -28,13 +28,17 @@ export class Queue {
   // What was judged here keeps its place until the filters change, so that Previous finds it.
   async refresh({ anew = false } = {}) {
     const isLatest = this.#turn();
-    const { ids, choices } = await get("queue", Object.fromEntries([...new FormData(this.filters)].filter(([, value]) => value)));
+    const { ids, choices } = await get(
+      "queue",
+      Object.fromEntries([...new FormData(this.filters)].filter(([, value]) => value)),
+    );
     if (!isLatest()) return;
     const [before, now, judged] = [new Set(this.ids), new Set(ids), new Set(this.#undoable.map(([id]) => id))];
     if (!anew) {
       for (const id of ids) if (before.size && !before.has(id)) this.#new.add(id);
       this.ids.forEach((id, place) => {
-        if (!now.has(id) && (judged.has(id) || id === this.current)) ids.splice(ids.indexOf(this.ids[place - 1]) + 1, 0, id);
+        if (!now.has(id) && (judged.has(id) || id === this.current))
+          ids.splice(ids.indexOf(this.ids[place - 1]) + 1, 0, id);
       });
     } else this.#listed = [0, PAGE];
     this.ids = ids;
@@ -72,33 +76,36 @@ export class Queue {
 
   step = (by) => this.#inTurn(() => this.#step(by));
 
-  judge = (verdict) => this.#inTurn(async () => {
-    const id = this.current;
-    if (!id) return;
-    const before = this.#events.get(id).verdict;
-    await this.#record(id, verdict);
-    this.#undoable.push([id, before]);
-    if (this.current === id) await this.#step(1);
-  });
+  judge = (verdict) =>
+    this.#inTurn(async () => {
+      const id = this.current;
+      if (!id) return;
+      const before = this.#events.get(id).verdict;
+      await this.#record(id, verdict);
+      this.#undoable.push([id, before]);
+      if (this.current === id) await this.#step(1);
+    });
 
-  undo = () => this.#inTurn(async () => {
-    if (!this.#undoable.length) return;
-    const [id, before] = this.#undoable.at(-1);
-    await this.#record(id, before);
-    this.#undoable.pop();
-    if (this.#events.has(id)) return this.select(id);
-    this.ids = this.ids.filter((each) => each !== id);
-    this.leave();
-    await this.refresh();
-  });
+  undo = () =>
+    this.#inTurn(async () => {
+      if (!this.#undoable.length) return;
+      const [id, before] = this.#undoable.at(-1);
+      await this.#record(id, before);
+      this.#undoable.pop();
+      if (this.#events.has(id)) return this.select(id);
+      this.ids = this.ids.filter((each) => each !== id);
+      this.leave();
+      await this.refresh();
+    });
 
-  add = (lane, start, end) => this.#inTurn(async () => {
-    const event = await send("POST", "events", { lane: lane.key, start, end });
-    this.#undoable.push([event.id, null]);
-    await this.refresh();
-    await this.select(event.id);
-    this.onchange();
-  });
+  add = (lane, start, end) =>
+    this.#inTurn(async () => {
+      const event = await send("POST", "events", { lane: lane.key, start, end });
+      this.#undoable.push([event.id, null]);
+      await this.refresh();
+      await this.select(event.id);
+      this.onchange();
+    });
 
   // Keys may come faster than answers, and each must act on what the last one left.
   #inTurn(action) {
@@ -126,7 +133,8 @@ export class Queue {
   async #fetch(ids, again = false) {
     const wanted = ids.filter((id) => again || !this.#events.has(id));
     for (let start = 0; start < wanted.length; start += 100) {
-      for (const event of await get("events", { id: wanted.slice(start, start + 100) })) this.#events.set(event.id, event);
+      for (const event of await get("events", { id: wanted.slice(start, start + 100) }))
+        this.#events.set(event.id, event);
     }
   }
 
@@ -135,7 +143,10 @@ export class Queue {
     const { scrollTop, scrollHeight, clientHeight } = this.list;
     const [from, to] = this.#listed;
     if (!clientHeight || this.isExtending) return;
-    const grown = [scrollTop < 200 ? Math.max(from - PAGE, 0) : from, scrollHeight - scrollTop < clientHeight + 600 && to < this.ids.length ? to + PAGE : to];
+    const grown = [
+      scrollTop < 200 ? Math.max(from - PAGE, 0) : from,
+      scrollHeight - scrollTop < clientHeight + 600 && to < this.ids.length ? to + PAGE : to,
+    ];
     if (grown.join() === this.#listed.join()) return;
     this.#listed = grown;
     this.isExtending = true;
@@ -145,37 +156,64 @@ export class Queue {
 
   async #list({ again = false } = {}) {
     await this.#fetch(this.ids.slice(...this.#listed), again);
-    const rows = this.ids.slice(...this.#listed).filter((id) => this.#events.has(id)).map((id) => this.#rowOf(id));
+    const rows = this.ids
+      .slice(...this.#listed)
+      .filter((id) => this.#events.has(id))
+      .map((id) => this.#rowOf(id));
     if (!rows.length) rows.push(this.#empty());
-    if (rows.length !== this.list.children.length || rows.some((row, place) => row !== this.list.children[place])) fill(this.list, rows);
+    if (rows.length !== this.list.children.length || rows.some((row, place) => row !== this.list.children[place]))
+      fill(this.list, rows);
     this.#mark();
   }
 
   #rowOf(id) {
     const event = this.#events.get(id);
-    const row = this.#rows.get(id) ?? html("li", {}, button("", () => this.select(id), { class: "event", "data-id": id }));
+    const row =
+      this.#rows.get(id) ??
+      html(
+        "li",
+        {},
+        button("", () => this.select(id), { class: "event", "data-id": id }),
+      );
     this.#rows.set(id, row);
     if (row.shows === (row.shows = JSON.stringify(event))) return row;
-    const when = event.start_time ? event.start_time.slice(0, 19).replace("T", " ") : `${event.file} · ${timeOf(event.start_seconds)}`;
+    const when = event.start_time
+      ? event.start_time.slice(0, 19).replace("T", " ")
+      : `${event.file} · ${timeOf(event.start_seconds)}`;
     const standing = event.verdict
       ? html("span", { class: `judged ${event.verdict}` }, event.verdict)
       : html("span", { class: "note", title: "Peak score" }, event.peak_score.toFixed(2));
-    fill(row.firstChild,
-      event.has_picture ? html("img", { loading: "lazy", alt: "", src: `events/${id}/picture` }) : html("span", { class: "blank" }),
-      html("span", {},
+    fill(
+      row.firstChild,
+      event.has_picture
+        ? html("img", { loading: "lazy", alt: "", src: `events/${id}/picture` })
+        : html("span", { class: "blank" }),
+      html(
+        "span",
+        {},
         html("span", { class: "first" }, html("b", {}, event.camera ?? event.file), standing),
         html("span", {}, event.guess),
-        html("span", { class: "note" }, `${when} · ${Math.max(Math.round(event.end_seconds - event.start_seconds), 1)} s`)));
+        html(
+          "span",
+          { class: "note" },
+          `${when} · ${Math.max(Math.round(event.end_seconds - event.start_seconds), 1)} s`,
+        ),
+      ),
+    );
     return row;
   }
 
   #empty() {
-    if (Object.values(this.tally).some(Boolean)) return html("li", { class: "empty" }, "No event passes these filters.");
+    if (Object.values(this.tally).some(Boolean))
+      return html("li", { class: "empty" }, "No event passes these filters.");
     const folder = this.list.dataset.folder;
-    return html("li", { class: "empty" },
+    return html(
+      "li",
+      { class: "empty" },
       html("p", {}, "No events yet. Run one of these, and they will appear here."),
       html("code", {}, `vad-detect FOOTAGE --out ${folder}`),
-      html("code", {}, `vad-watch SOURCE --out ${folder}`));
+      html("code", {}, `vad-watch SOURCE --out ${folder}`),
+    );
   }
 
   #offer(choices) {
@@ -187,15 +225,24 @@ export class Queue {
       const own = [...new Set([...values.map(([value]) => value), select.value])].filter(Boolean);
       if (select.lists === (select.lists = JSON.stringify(own))) continue;
       const chosen = select.value;
-      fill(select, select.options[0], own.map((value) => new Option(name === "verdict" ? VERDICTS[value] : value, value)));
+      fill(
+        select,
+        select.options[0],
+        own.map((value) => new Option(name === "verdict" ? VERDICTS[value] : value, value)),
+      );
       select.value = chosen;
     }
   }
 
   // Within the list alone: the page itself must stay where it is.
   #reveal(id) {
-    const [row, list] = [this.#rows.get(id), this.list].map((element) => element?.isConnected && element.getBoundingClientRect());
-    if (row) this.list.scrollTop += Math.min(row.top - list.top, 0) || Math.max(Math.min(row.bottom + row.height - list.bottom, row.top - list.top), 0);
+    const [row, list] = [this.#rows.get(id), this.list].map(
+      (element) => element?.isConnected && element.getBoundingClientRect(),
+    );
+    if (row)
+      this.list.scrollTop +=
+        Math.min(row.top - list.top, 0) ||
+        Math.max(Math.min(row.bottom + row.height - list.bottom, row.top - list.top), 0);
   }
 
   #mark() {
@@ -212,7 +259,10 @@ export class Queue {
     $("#previous").disabled = !this.ids.length || place === 0;
     $("#next").disabled = !this.ids.length || place === this.ids.length - 1;
     $("#undo").disabled = !this.#undoable.length;
-    const parts = [counted(open + right + wrong, "event"), ...Object.entries({ right, wrong, "to judge": open }).map(([name, n]) => `${n.toLocaleString("en")} ${name}`)];
+    const parts = [
+      counted(open + right + wrong, "event"),
+      ...Object.entries({ right, wrong, "to judge": open }).map(([name, n]) => `${n.toLocaleString("en")} ${name}`),
+    ];
     $("#tally").textContent = open + right + wrong ? parts.join(" · ") : "";
   }
 }

@@ -33,8 +33,14 @@ export class Search {
     try {
       const [hits] = await Promise.all([answer, this.stage.refresh()]);
       if (!isLatest()) return;
-      fill(this.status, hits.length ? `The moments most like ${what}, whether or not any is a match.` : "There is no other footage.");
-      fill(this.list, hits.filter((hit) => this.stage.lanes.has(hit.lane)).map((hit) => this.#rowOf(hit)));
+      fill(
+        this.status,
+        hits.length ? `The moments most like ${what}, whether or not any is a match.` : "There is no other footage.",
+      );
+      fill(
+        this.list,
+        hits.filter((hit) => this.stage.lanes.has(hit.lane)).map((hit) => this.#rowOf(hit)),
+      );
     } catch (error) {
       if (isLatest()) fill(this.status, error.message);
     }
@@ -42,17 +48,31 @@ export class Search {
 
   #rowOf({ lane: key, at, from, score, is_recorded }) {
     const lane = this.stage.lanes.get(key);
-    const row = button([
-      is_recorded ? html("img", { loading: "lazy", alt: "", src: address("picture", { lane: key, at: at + 0.25 }) }) : html("span", { class: "blank" }),
-      html("span", {},
-        html("span", { class: "first" }, html("b", {}, lane.camera), html("span", { class: "note", title: "Likeness" }, score.toFixed(2))),
-        html("span", { class: "note" }, this.stage.label(lane, at)),
-        !is_recorded && html("span", { class: "note" }, "No recording")),
-    ], () => {
-      for (const other of this.list.querySelectorAll(".event")) other.setAttribute("aria-current", other === row);
-      this.onplay();
-      this.stage.showMoment(lane, Math.max(at - LEAD_SECONDS, from + 1e-3));
-    }, { class: "event" });
+    const row = button(
+      [
+        is_recorded
+          ? html("img", { loading: "lazy", alt: "", src: address("picture", { lane: key, at: at + 0.25 }) })
+          : html("span", { class: "blank" }),
+        html(
+          "span",
+          {},
+          html(
+            "span",
+            { class: "first" },
+            html("b", {}, lane.camera),
+            html("span", { class: "note", title: "Likeness" }, score.toFixed(2)),
+          ),
+          html("span", { class: "note" }, this.stage.label(lane, at)),
+          !is_recorded && html("span", { class: "note" }, "No recording"),
+        ),
+      ],
+      () => {
+        for (const other of this.list.querySelectorAll(".event")) other.setAttribute("aria-current", other === row);
+        this.onplay();
+        this.stage.showMoment(lane, Math.max(at - LEAD_SECONDS, from + 1e-3));
+      },
+      { class: "event" },
+    );
     return html("li", {}, row);
   }
 }

@@ -5,6 +5,7 @@ import { Player, shortfall } from "player";
 import { Timeline } from "timeline";
 
 const LEAD_SECONDS = 3;
+const GROWING_MS = 2000;
 const HELD_PIECES = 8;
 
 export class Stage {
@@ -25,7 +26,10 @@ export class Stage {
       this.lanes.set(found.key, Object.assign(this.lanes.get(found.key) ?? { load, name: found.camera }, found));
     }
     const all = [...this.lanes.values()];
-    const groups = [all.filter((lane) => !lane.files.length), ...all.filter((lane) => lane.files.length).map((lane) => [lane])];
+    const groups = [
+      all.filter((lane) => !lane.files.length),
+      ...all.filter((lane) => lane.files.length).map((lane) => [lane]),
+    ];
     const [known, kept] = [this.#timelines, new Map()];
     for (const lanes of groups.filter((group) => group.length)) {
       const key = JSON.stringify(lanes.map((lane) => lane.key));
@@ -35,7 +39,10 @@ export class Stage {
     }
     this.#timelines = kept;
     if ([...kept.keys()].join() !== [...known.keys()].join()) {
-      fill(document.querySelector("#timelines"), [...kept.values()].map((timeline) => timeline.element));
+      fill(
+        document.querySelector("#timelines"),
+        [...kept.values()].map((timeline) => timeline.element),
+      );
     }
     document.querySelector("#about-timelines").hidden = !kept.size;
     this.#point(this.player.position);
@@ -48,7 +55,7 @@ export class Stage {
   }
 
   // From its clip, which is there at once. If that starts late or is gone, from the recording.
-  async showEvent(event, options) {
+  async showEvent(event, from = null) {
     const isLatest = this.#turn();
     const { zero, clip, lane: key } = event;
     const [start, end] = [zero + event.start_seconds, zero + event.end_seconds];
@@ -58,18 +65,29 @@ export class Stage {
       label: clock || ((at) => `${event.file} · ${timeOf(at - zero)}`),
       event: { start, end, peak: zero + event.peak_seconds, box: event.box },
     };
-    const fromRecording = async (at, note) => {
+    const fromRecording = async (at, unless) => {
       const moment = key ? await this.#momentAt({ lane: key, at, event: event.id }) : {};
       if (!isLatest()) return true;
-      const isRecorded = moment.url && !moment.url.startsWith("events");
-      if (isRecorded) this.#show(key, { ...common, ...moment, note, ended: goOn }, options);
+      const isRecorded = moment.url && moment.url !== unless && !moment.url.startsWith("events");
+      if (isRecorded) this.#show(key, { ...common, ...moment, ended: goOn });
       return isRecorded;
     };
-    const goOn = (at) => at < end - 1 && fromRecording((this.player.moment.until ?? at + 0.3) + 1e-3);
+    const whenLonger = (at) =>
+      setTimeout(async () => {
+        const [later] = await get("events", { id: event.id });
+        if (isLatest() && later) this.showEvent(later, at);
+      }, GROWING_MS);
+    const goOn = (at) => {
+      const { url, until } = this.player.moment;
+      if (event.state === "open") whenLonger(at);
+      else if (at < end - 1) fromRecording((until ?? at + 0.3) + 1e-3, url);
+    };
     const lead = Math.max(start - LEAD_SECONDS, zero);
     const poster = event.has_picture ? `events/${event.id}/picture` : undefined;
-    const lacking = async () => (await fromRecording(lead)) || (await fromRecording(start))
-      || this.#show(key, { ...common, at: start, poster, note: "Neither its clip nor its recording is there any more." });
+    const lacking = async () =>
+      (await fromRecording(lead)) ||
+      (await fromRecording(start)) ||
+      this.#show(key, { ...common, at: start, poster, note: "Neither its clip nor its recording is there any more." });
     const startsLate = clip && clip[0] > event.start_seconds + 0.5;
     if (!clip || startsLate) this.#show(key, { ...common, at: lead, note: "Loading…" });
     if (!clip) return lacking();
@@ -77,8 +95,17 @@ export class Stage {
       const run = () => fromRecording(zero + event.peak_seconds - LEAD_SECONDS);
       return isLatest() && this.player.offer("This is a long event.", { text: "Go to its peak", run });
     }
-    const note = event.state === "open" ? "It is still going on." : shortfall(clip, event.start_seconds, event.end_seconds);
-    this.#show(key, { ...common, url: `events/${event.id}/clip?until=${clip[1]}`, origin: zero + clip[0], at: zero + clip[0], note, ended: goOn, failed: lacking }, options);
+    const note =
+      event.state === "open" ? "It is still going on." : shortfall(clip, event.start_seconds, event.end_seconds);
+    this.#show(key, {
+      ...common,
+      url: `events/${event.id}/clip?${event.state}=${clip[1]}`,
+      origin: zero + clip[0],
+      at: from ?? zero + clip[0],
+      note,
+      ended: goOn,
+      failed: lacking,
+    });
   }
 
   async showMoment(lane, at, { onlyIfThere = false } = {}) {
@@ -86,7 +113,7 @@ export class Stage {
     const label = (later) => this.label(lane, later);
     if (!onlyIfThere) this.#show(lane.key, { title: lane.camera, label, at, note: "Loading…" });
     const moment = await this.#momentAt({ lane: lane.key, at });
-    if (!isLatest() || (onlyIfThere && !moment.url)) return;
+    if (!isLatest() || (onlyIfThere && (!moment.url || moment.url === this.player.moment.url))) return;
     const ended = (last) => this.showMoment(lane, (moment.until ?? last + 0.3) + 1e-3, { onlyIfThere: true });
     this.#show(lane.key, { title: lane.camera, label, at, ended, ...moment });
   }
@@ -99,14 +126,16 @@ export class Stage {
     for (const [url, old] of [...this.#pieces].slice(0, -HELD_PIECES)) {
       if (url !== moment.url) this.#pieces.delete(url) && old.then(URL.revokeObjectURL, () => {});
     }
-    const url = await this.#pieces.get(moment.url).catch((error) => void (this.#pieces.delete(moment.url), (moment.note = error.message)));
+    const url = await this.#pieces
+      .get(moment.url)
+      .catch((error) => void (this.#pieces.delete(moment.url), (moment.note = error.message)));
     if (url && andNext) this.#momentAt({ ...query, at: moment.until + 1e-3 }, false);
     return { ...moment, url };
   }
 
-  #show(key, moment, options) {
+  #show(key, moment) {
     this.key = key;
-    this.player.show(moment, options);
+    this.player.show(moment);
     this.#point(moment.at, true);
   }
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.support.commands import run
 from tests.support.features import made_up
 from tests.support.findings import rows_of
-from tests.support.pages import HOSTILE, fits, landing, seconds_in
+from tests.support.pages import HOSTILE, box_of, fits, landing, seconds_in
 from tests.support.videos import write_scene
 from vad.core.timeline import Timeline
 from vad.data_manifests import Video, write_manifest
@@ -112,7 +112,7 @@ def test_small_scores_fill_their_curve_which_has_axes_and_saves_as_svg(tmp_path,
     page = browse(tmp_path / "out/report.html", color_scheme="dark")
     (figure := page.locator(".timeline", has_text="found.mp4")).scroll_into_view_if_needed()
     expect(figure.locator(".axis")).to_contain_text(re.compile("0:10.*0.00001.*0.00008"))
-    assert figure.locator(".scores").bounding_box()["height"] > 0.7 * figure.locator(".ground").bounding_box()["height"]
+    assert box_of(figure, ".scores")["height"] > 0.7 * box_of(figure, ".ground")["height"]
     for part, label in [(figure, "Score"), (page.locator(".charts figure").first, "True-positive rate")]:
         with page.expect_download() as saving:
             part.get_by_text("Save").click()

@@ -30,11 +30,17 @@ def shows_red(page):
     return page.evaluate(COLOUR)[0] > 200
 
 
+def box_of(lane, part):
+    """In one step, since a lane's parts are drawn anew whenever its data comes."""
+    expect(lane.locator(part)).to_be_attached()
+    return lane.evaluate("(lane, part) => lane.querySelector(part).getBoundingClientRect().toJSON()", part)
+
+
 def point_on(lane, share):
     """Below the strip of events."""
-    lane.scroll_into_view_if_needed()
-    lane.evaluate("lane => lane.scrollIntoView({block: 'end'})")
-    box = lane.locator(".ground").bounding_box()
+    for _ in range(2):  # It is drawn once it is near the screen.
+        lane.evaluate("lane => lane.closest('svg').scrollIntoView({block: 'end'})")
+        box = box_of(lane, ".ground")
     return box["x"] + share * box["width"], box["y"] + 0.7 * box["height"]
 
 

@@ -104,4 +104,4 @@ def test_untrained_on_real_weights_finds_and_names_what_a_prompt_describes(tmp_p
     (event,) = csv.DictReader(Path("out/events.csv").read_text().splitlines())
     assert (event["video"], event["guess"]) == ("'=<script>.mp4", f"possibly {prompt}")
     assert 0.5 < float(event["start_seconds"]) <= 4 and 7 <= float(event["end_seconds"]) < 9
-    assert Path("out/report.html").read_text().count("<script>") == 1
+    assert "<script>" not in (page := Path("out/report.html").read_text()) and "&lt;script&gt;" in page
