@@ -55,6 +55,34 @@ def test_a_long_job_compiles_to_the_same_features_and_the_graph_is_kept(installe
     assert sys.modules["openvino_telemetry"] is None
 
 
+@pytest.mark.parametrize(("threads", "streams"), [(1, 1), (2, 2), (12, 3)])
+def test_no_two_streams_are_built_at_once_and_each_gives_the_same_features(installed, monkeypatch, threads, streams):
+    """Of the streams that OpenVINO builds together, about one in seventy gives wrong features."""
+    installed("openvino")
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    target, snippets = target_and_snippets("trivial", count=7)
+    network = Network(target, EXACT, batch=1)
+    exact = network.backend.submit(snippets)()
+    features(network, snippets, left=1e12)
+    loaded = type(network.backend)(target, "float32", 1)
+    assert loaded.load()
+    for backend in (network.backend, loaded):
+        assert [graph.get_property("NUM_STREAMS") for graph in backend._graphs] == [1] * streams
+        under_way = [backend.submit([snippet]) for snippet in snippets]
+        np.testing.assert_allclose(np.concatenate([collect() for collect in under_way]), exact, atol=1e-4)
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_cached_graph_that_is_cut_short_is_not_used(installed, monkeypatch, tmp_path, kept):
+    installed("openvino")
+    monkeypatch.setenv("VAD_CACHE", str(tmp_path))
+    target, snippets = target_and_snippets("trivial")
+    features(network := Network(target, EXACT, batch=1), snippets, left=1e12)
+    (blob,) = tmp_path.rglob("*.blob")
+    blob.write_bytes(blob.read_bytes()[: int(kept * blob.stat().st_size)])
+    assert not type(network.backend)(target, "float32", 1).load()
+
+
 def test_a_short_job_does_not_wait_on_compilation():
     target, snippets = target_and_snippets("trivial")
     network = Network(target, EXACT)
