@@ -78,7 +78,7 @@ class Network:
         seconds_left = (self._seconds_a_snippet or 0) * snippets_left
         pays = COMPILE_ABOVE_SECONDS.get(kind := self.compute.device.type, np.inf)
         pays *= self._cheapness if kind == "cpu" else 1
-        if not self._final and seconds_left > pays:
+        if self._compiles and not self._final and seconds_left > pays:
             self._compile(snippets)
         return self.backend.submit(snippets) if first is None else lambda: first
 

@@ -114,6 +114,10 @@ class Findings:
     def picture_of(self, id: str) -> Path:
         return self.clips / f"{id}.jpg"
 
+    def scene_of(self, camera: str) -> Path:
+        """The latest picture that a watch kept of it."""
+        return self.clips / f"camera-{hashlib.sha256(ascii(camera).encode()).hexdigest()[:16]}.jpg"
+
     def holds(self, file: Path) -> bool:
         """Whether it is among the clips, where no link or doctored id leads elsewhere."""
         return file.is_file() and file.resolve().parent == self.clips.resolve()

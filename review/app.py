@@ -205,7 +205,7 @@ def _cameras(app: FastAPI, review: Review) -> None:
 
     @app.get("/camera/picture")
     def picture(name: str) -> Response:
-        """From its latest recording, or else of its latest event."""
+        """From its latest recording; or else a watch's, or that of its latest event."""
         reel = review.reel(int(known(name)[0].reels[-1, 0]))
         if reel.origin.source.is_in_place:
             return Response(
@@ -213,8 +213,8 @@ def _cameras(app: FastAPI, review: Review) -> None:
                 media_type="image/jpeg",
             )
         ids = queue.chosen_ids(review.findings, queue.Choice(order="newest", camera=name))
-        paths = (path for id in ids if (path := review.findings.picture_of(id)).exists())
-        return _kept(_found(next(paths, None), "picture"), review.findings)
+        paths = [review.findings.scene_of(name), *map(review.findings.picture_of, ids)]
+        return _kept(_found(next(filter(Path.exists, paths), None), "picture"), review.findings)
 
     @app.put("/camera/threshold")
     def threshold(name: str, threshold: Annotated[float | None, Body(embed=True)] = None) -> dict[str, Any]:

@@ -31,7 +31,7 @@ export class Cameras {
     choice.value = name;
     const save = async (what, values, status) => {
       Object.assign(camera, await send("PUT", address(`camera/${what}`, { name }), values));
-      fill(status, `Saved in ${camera.file}. It applies from the next vad-detect, or the next start of vad-watch.`);
+      fill(status, `Saved in ${camera.file}. A running vad-watch takes it up, and so does the next vad-detect.`);
       this.stage.refresh();
     };
     fill(this.panel, choice, thresholdPart(name, camera, save), zonesPart(name, camera, save));
@@ -113,7 +113,7 @@ function zonesPart(name, camera, save) {
       }),
     );
   picture.onerror = () =>
-    fill(board, html("p", { class: "warning" }, "There is no picture from this camera until its first event."));
+    fill(board, html("p", { class: "warning" }, "There is no picture from this camera: its recordings have gone."));
   board.onpointerdown = (down) => {
     if (down.button || down.target.closest("button") || !picture.naturalWidth) return;
     const { left, top, width, height } = board.getBoundingClientRect();

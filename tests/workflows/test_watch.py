@@ -136,6 +136,28 @@ def test_a_stall_that_keeps_the_connection_raises_no_second_alert(gate, broker, 
     assert [line["id"] for line in watch.told("start")] == [first]
 
 
+@pytest.mark.parametrize("setting", ["threshold = 1", "ignore = [[0, 0, 1, 1]]"])
+def test_settings_apply_while_it_runs_and_a_faulty_file_changes_nothing(gate, broker, tmp_path, setting):
+    def save(text):
+        (tmp_path / "out/cameras.toml").write_text(f"[cameras.gate]\n{text}")
+
+    watch = gate.watch()
+    gate.alarm = True
+    first = watch.tells("start")["id"]
+    save("threshold = 7")
+    watch.says("The cameras keep their settings")
+    save("threshold = 0.49")
+    watch.tells("end")
+    with Findings(tmp_path / "out") as findings:
+        until(lambda: findings.select("state = 'open'"))  # It goes on under the new threshold.
+        save(setting)
+        end = watch.tells("end", 2)["end_seconds"]
+        until(lambda: Reels(findings).select("end > :end + 3", end=end))
+        assert not findings.select("end_seconds > :end + 0.01", end=end) and len(watch.told("offline")) == 1
+        assert Image.open(findings.scene_of("gate")).size == (64, 48)
+    assert_kept_and_sent_once(tmp_path, broker, [first])
+
+
 def test_the_resolution_changes_in_mid_incident(gate, broker, tmp_path):
     watch = gate.watch()
     gate.alarm = True

@@ -85,5 +85,6 @@ def watch(
             seconds=math.inf if seconds is None else seconds,
             keep_gb=keep_gb,
             announce=partial(print, flush=True),
+            settings=options.check,
         )
         raise Exit(summary.exit_status)

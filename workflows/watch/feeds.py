@@ -77,8 +77,8 @@ class Over:
 class Feed(threading.Thread):
     is_live = False
 
-    def __init__(self, cameras: Cameras, request: Request, wake: Callable[[], None]) -> None:
-        """`request` says what to take from each snippet."""
+    def __init__(self, cameras: Callable[[], Cameras], request: Request, wake: Callable[[], None]) -> None:
+        """`cameras` gives the settings of the moment. `request` says what to take from each snippet."""
         super().__init__(daemon=True)
         self.queue = queue.Queue[Seen | Over](MOST_QUEUED)
         self.stopping = threading.Event()
@@ -119,24 +119,30 @@ class StreamFeed(Feed):
 
     is_live = True
 
-    def __init__(self, source: Stream, cameras: Cameras, request: Request, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, source: Stream, cameras: Callable[[], Cameras], request: Request, wake: Callable[[], None]
+    ) -> None:
         super().__init__(cameras, request, wake)
         self._source = source
 
     def _messages(self) -> Iterator[Seen | Over]:
-        name, began, wait, last = self._source.name, time.monotonic(), FIRST_WAIT, Span(0, 0, 0, 0)
-        settings = self._cameras.named(name) or Camera()
+        began, wait, last = time.monotonic(), FIRST_WAIT, Span(0, 0, 0, 0)
         while True:
-            part = Part(Recording(Path(name), name, None, settings), name)
+            part = self._part()
             decoder = StreamDecoder(self._source.address, again=last.end > 0)
             problem, shift, frames = "the stream ended", None, last.end_frame
             try:
                 for seen in self._read(part, decoder):
+                    if (settings := self._part().recording.settings) != part.recording.settings:
+                        if settings.ignore == part.recording.settings.ignore:
+                            part = self._part()
+                        elif shift is not None:
+                            break  # New zones take a new connection.
                     shift, span = shift or max(decoder.began - began, last.end), seen.span
                     last = span.later(shift, frames)
                     zero = datetime.now(UTC) - timedelta(seconds=time.monotonic() - decoder.began + shift)
                     shifted = [frame._replace(seconds=frame.seconds + shift) for frame in seen.frames]
-                    yield replace(seen, span=last, frames=shifted, zero=zero.astimezone(settings.timezone))
+                    yield replace(seen, part=part, span=last, frames=shifted, zero=zero.astimezone(settings.timezone))
                     wait = FIRST_WAIT if span.end > LONGEST_WAIT else wait
             except Exception as error:  # Whatever it is, the camera is tried again. Only our own words are shown.
                 problem = str(error) if isinstance(error, VideoError) else type(error).__name__
@@ -145,12 +151,21 @@ class StreamFeed(Feed):
                 return
             wait = min(2 * wait, LONGEST_WAIT)
 
+    def _part(self) -> Part:
+        name = self._source.name
+        return Part(Recording(Path(name), name, None, self._cameras().named(name) or Camera()), name)
+
 
 class FolderFeed(Feed):
     """It takes each file once it is whole, oldest first, and drops nothing."""
 
     def __init__(
-        self, source: Folder, findings: Findings, cameras: Cameras, request: Request, wake: Callable[[], None]
+        self,
+        source: Folder,
+        findings: Findings,
+        cameras: Callable[[], Cameras],
+        request: Request,
+        wake: Callable[[], None],
     ) -> None:
         super().__init__(cameras, request, wake)
         self._source, self._findings = source, findings
@@ -165,9 +180,8 @@ class FolderFeed(Feed):
             except (VadError, OSError) as error:
                 log.warning("%s cannot be read, and is tried again: %s", self._source.path, error)
             pause = max(SCAN_SECONDS, 10 * (time.monotonic() - began))
-            recordings = [self._cameras.recording(path, self._source.name) for path in ready]
-            for recording in sorted(recordings, key=lambda each: each.start or NEVER):
-                yield from self._file(recording)
+            for path in sorted(ready, key=lambda path: self._recording(path).start or NEVER):
+                yield from self._file(self._recording(path))
             self.stopping.wait(0 if ready else pause)
 
     def account(self) -> None:
@@ -175,6 +189,9 @@ class FolderFeed(Feed):
             (survey := find_videos(self._source.path)).report()
             left = [path for path, stamp, _ in _files(survey) if not self._findings.has_taken(path, stamp)]
             pass_over(dict.fromkeys(left, "not yet read to its end; the next watch takes it"))
+
+    def _recording(self, path: Path) -> Recording:
+        return self._cameras().recording(path, self._source.name)
 
     def _file(self, recording: Recording) -> Iterator[Seen | Over]:
         path, fps = recording.path, self._request.fps

@@ -13,12 +13,13 @@ import numpy as np
 from ...core.boxes import Box
 from ...core.device import half_of_the_threads
 from ...core.errors import VadError
-from ...core.files import locked
+from ...core.files import locked, write_bytes
 from ...core.progress import counted, log
-from ...data_manifests.cameras import Camera, Recording
+from ...data_manifests.cameras import Cameras, Recording
 from ...detect import LiveScores
 from ...extract import Extractor, Request, SharedNetworks, view_of
 from ...findings import FINDINGS, KEEP_GB, Findings, Footage, Reels, adopt_table
+from ...findings.clips import picture_of
 from ...store import Summary, paired_crops
 from ..detect import Detector
 from ..detection import Detection
@@ -28,6 +29,7 @@ from .feeds import Feed, FolderFeed, Over, Seen, StreamFeed
 from .journal import Journal
 from .memory import Backgrounds, RecentScores
 from .reels import ReelKeeper
+from .settings import SettingsFollower
 from .sources import Folder, Stream
 from .status import Status
 
@@ -47,15 +49,17 @@ def watch(
     seconds: float = math.inf,
     keep_gb: float = KEEP_GB,
     announce: Callable[[str], object] = print,
+    settings: Callable[[], Cameras] | None = None,
 ) -> Summary:
-    """Until `stop` is set, or for `seconds`. `announce` gets the lines of JSON."""
+    """Until `stop` is set, or for `seconds`. `announce` gets the lines of JSON. `settings` reads the cameras anew."""
     with FINDINGS.reserve(out, wait=True), Findings(out) as findings:
         adopt_table(findings)
         Reels(findings).use(detector.setup)
     backgrounds, began = Backgrounds(out, [target.recipe for target in detector.targets]), time.time()
     with locked(backgrounds.folder, wait=False), half_of_the_threads(), Findings(out) as findings:
         journal = Journal(findings, couriers, keep_gb, announce)
-        loop = _Loop(detector, sources, journal, backgrounds)
+        follower = SettingsFollower(detector, settings or (lambda: detector.cameras))
+        loop = _Loop(detector, sources, journal, backgrounds, follower)
         for finding in findings.select("state = 'open'"):  # The last watch was killed.
             journal.keep(replace(finding, state="cut off"), "end")
         log.info("Watching %s.", counted(len(sources), "source"))
@@ -82,9 +86,14 @@ def watch(
 
 class _Loop:
     def __init__(
-        self, detector: Detector, sources: Sequence[Stream | Folder], journal: Journal, backgrounds: Backgrounds
+        self,
+        detector: Detector,
+        sources: Sequence[Stream | Folder],
+        journal: Journal,
+        backgrounds: Backgrounds,
+        settings: SettingsFollower,
     ) -> None:
-        self._detector, self._journal, self._backgrounds = detector, journal, backgrounds
+        self._detector, self._journal, self._backgrounds, self._settings = detector, journal, backgrounds, settings
         self.summary, self.recent, self._woken = Summary(), RecentScores(), threading.Event()
         recipes = [target.recipe for target in detector.targets]
         targets = list(dict.fromkeys([*detector.targets, detector.motion]))
@@ -95,7 +104,7 @@ class _Loop:
         rate = None if recipes[0].rate == "native" else recipes[0].rate
         views = tuple(view_of(target.recipe) for target in targets)
         how = (
-            detector.cameras,
+            lambda: detector.cameras,
             Request(Path(), detector.fps, rate, views, skips=recipes[0].skips_still),
             self._woken.set,
         )
@@ -103,10 +112,9 @@ class _Loop:
             StreamFeed(source, *how) if isinstance(source, Stream) else FolderFeed(source, journal.findings, *how)
             for source in sources
         ]
-        for name, camera in {"": Camera(), **detector.cameras.cameras}.items():  # Loaded before any picture waits.
-            detector.scorer_for(name, camera)
         self._cameras: dict[tuple[Feed, str], tuple[Recording, CameraWatch]] = {}
         self._saved_at: dict[tuple[Feed, str], float] = {}
+        self._pictured_at: dict[str, float] = {}
         self._held: dict[Feed, list[Seen | Over]] = {feed: [] for feed in self._feeds}
         self._status = Status(self._networks)
 
@@ -171,6 +179,9 @@ class _Loop:
         if judge:
             camera.judge()
         self._status.count(seen)
+        if time.monotonic() > self._pictured_at.get(name, -math.inf) + BACKGROUND_SECONDS:
+            self._pictured_at[name], path = time.monotonic(), self._journal.findings.scene_of(name)
+            self._journal.write(path, partial(write_bytes, path, picture_of(seen.frames[-1], seen.turned, None)))
 
     def _end_part(self, feed: Feed, over: Over) -> None:
         part, name = over.part, over.part.recording.camera
@@ -190,7 +201,11 @@ class _Loop:
             self._journal.camera_is("offline", name)
 
     def _camera(self, feed: Feed, recording: Recording) -> CameraWatch:
-        if (key := (feed, recording.camera)) not in self._cameras:
+        if (key := (feed, recording.camera)) in self._cameras and self._cameras[key][0].settings != recording.settings:
+            self._cameras[key][1].interrupt()
+            self._save_background(key)
+            del self._cameras[key]
+        if key not in self._cameras:
             scorer = self._detector.scorer_for(recording.camera, recording.settings)
             scores = LiveScores(scorer, self._backgrounds.load(recording.camera, recording.settings.ignore))
             rule = self._detector.rule_for(recording)
@@ -208,6 +223,7 @@ class _Loop:
                 camera.interrupt()
         if key := next((key for key, when in self._saved_at.items() if now > when + BACKGROUND_SECONDS), None):
             self._save_background(key)
+        self._settings.follow()
         self._journal.tidy()
         self._status.show()
 
