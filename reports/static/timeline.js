@@ -3,6 +3,7 @@
 // A lane has a `name`, a `threshold`, and `load(from, to, pixels)`, which gives or promises {steps, spans}.
 // A step is [start, end, score], and a span is [start, end, kind, id]. It may have `files`, each [name, start, end].
 import { button, clamp, clockOf, fill, html, svg, timeOf } from "common";
+import { saveFigure } from "figure";
 
 const DAY = 86400;
 const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200].concat(
@@ -34,7 +35,7 @@ export class Timeline {
       button("−", () => this.#zoom(4), { "aria-label": "Zoom out" }),
       button("+", () => this.#zoom(1 / 4), { "aria-label": "Zoom in" }),
       button("All", () => this.setView(...this.extent)),
-      saves && button("Save", () => this.#save(title), { title: "As SVG" }),
+      saves && button("Save", () => saveFigure(this, title), { title: "As SVG" }),
     ];
     const caption = html(
       "figcaption",
@@ -328,39 +329,5 @@ export class Timeline {
     event.preventDefault();
     event.stopPropagation();
     action();
-  }
-
-  // In the light theme, with its styles written out, and without the playhead.
-  #save(title) {
-    this.element.classList.add("light");
-    const copy = this.picture.cloneNode(true);
-    const copies = copy.querySelectorAll("*");
-    this.picture.querySelectorAll("*").forEach((part, place) => {
-      const style = getComputedStyle(part);
-      for (const name of [
-        "fill",
-        "stroke",
-        "stroke-width",
-        "stroke-dasharray",
-        "opacity",
-        "font-size",
-        "font-family",
-      ]) {
-        copies[place].setAttribute(name, style.getPropertyValue(name));
-      }
-    });
-    this.element.classList.remove("light");
-    copy.querySelectorAll(".playhead, .selection").forEach((mark) => mark.remove());
-    const [middle, bottom] = [(this.width + this.left) / 2, Number(copy.getAttribute("height")) + 10];
-    const lettering = { "font-size": 11, "font-family": "sans-serif", "text-anchor": "middle" };
-    copy.append(
-      svg("text", { ...lettering, x: middle, y: bottom }, "Time (minutes:seconds)"),
-      svg("text", { ...lettering, transform: `translate(0 ${this.height / 2}) rotate(-90)` }, "Score"),
-    );
-    copy.setAttribute("viewBox", `-12 -4 ${this.width + 16} ${bottom + 8}`);
-    copy.setAttribute("width", this.width + 16);
-    copy.setAttribute("height", bottom + 8);
-    const href = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(copy))}`;
-    html("a", { href, download: `${title.replace(/[^\p{L}\p{N}.]+/gu, "-")}.svg` }).click();
   }
 }
