@@ -9,14 +9,14 @@ import signal
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .addresses import MISTAKEN, hidden
-from .errors import VadError, is_out_of_memory, listing
+from .errors import DISK_IS_FULL, VadError, is_out_of_memory, listing
 
 ManifestArgument = Annotated[Path, typer.Argument(help="The manifest: a .csv or .xlsx file.")]
 StoreOption = Annotated[Path, typer.Option(help="The feature store's folder.")]
@@ -97,17 +97,22 @@ class _Messages(logging.Handler):
         """Names, by whether they may be footage and by the reason."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
         message, warning = record.getMessage(), record.levelno >= logging.WARNING
         if passed_over := getattr(record, "passed_over", None):
             self.passed_over[warning, passed_over[1]][passed_over[0]] = None
         elif not warning:
-            tqdm.write(message, sys.stderr)
+            self._show(message)
         elif message not in self._warned:  # A benchmark meets the same cause in each of its runs.
             self._warned.add(message)
-            tqdm.write(f"Warning: {message}", sys.stderr)
-        sys.stderr.flush()
+            self._show(f"Warning: {message}")
+
+    @staticmethod
+    def _show(message: str) -> None:
+        from tqdm import tqdm
+
+        with suppress(OSError):  # The work may go on, though its log is on a full disk.
+            tqdm.write(message, sys.stderr)
+            sys.stderr.flush()
 
     def account(self) -> None:
         from .progress import some_of
@@ -163,7 +168,7 @@ def _explain(error: Exception) -> str | None:
             f"the container's), or lower --batch, --workers or training.batch. {RESUME}"
         )
     if isinstance(error, OSError):
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in DISK_IS_FULL:
             return f"the disk is full ({error}). Free some space. {RESUME}"
         if error.errno in (errno.EACCES, errno.EROFS):
             return f"{error}. Give this user access to it, or choose another place."

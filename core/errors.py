@@ -1,5 +1,6 @@
 """The errors that users are meant to read."""
 
+import errno
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 MOST_LISTED = 200
+DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class VadError(Exception):

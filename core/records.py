@@ -22,15 +22,13 @@ class Record(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problems = [
-                f"{'.'.join(map(str, problem['loc']))} = {hidden(repr(problem['input'])):.60}: "
-                + (
-                    f"unknown key; choose from {', '.join(cls.model_fields)}"
-                    if problem["type"] == "extra_forbidden"
-                    else problem["msg"]
-                )
-                for problem in error.errors()
-            ]
+            problems = []
+            for problem in error.errors():
+                key = ".".join(map(str, problem["loc"]))
+                if problem["type"] == "extra_forbidden":  # Its value may be a password.
+                    problems.append(f"{key}: unknown key; choose from {', '.join(cls.model_fields)}")
+                else:
+                    problems.append(f"{key} = {hidden(repr(problem['input'])):.60}: {problem['msg']}")
             raise VadError(listing(f"Bad values in {origin}:", problems)) from None
 
     def differences(self, other: Self) -> list[str]:

@@ -1,7 +1,8 @@
 """cameras.toml: what differs from one camera to the next."""
 
 import copy
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,9 +14,9 @@ from pydantic import AfterValidator, Field
 from ..core.addresses import is_address
 from ..core.boxes import Box
 from ..core.errors import refuse_any
-from ..core.progress import log
+from ..core.progress import log, printable
 from ..core.records import Record, read_config
-from .recordings import origin_of, pattern_of
+from .recordings import dated_path, origin_of, pattern_of
 
 
 def _is_in_the_frame(zone: Box) -> Box:
@@ -58,6 +59,7 @@ class Cameras:
             if camera.source and not is_address(camera.source)
         }
         self._sources = {name: folder.resolve() for name, folder in self.folders.items()}
+        self._unmatched = set[str]()
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -81,13 +83,18 @@ class Cameras:
 
     def identify(self, paths: Sequence[Path]) -> list[Recording]:
         recordings = [self.recording(path) for path in paths]
-        recorded = {name for name, camera in self.cameras.items() if not is_address(camera.source or "")}
-        if unused := sorted(recorded - {recording.camera for recording in recordings}):
-            found = ", ".join(sorted({recording.camera for recording in recordings})[:20])
-            log.warning(
-                "No video is from %s, so those settings are not used. The cameras are: %s.", ", ".join(unused), found
-            )
+        streams = [name for name, camera in self.cameras.items() if is_address(camera.source or "")]
+        self.warn_of_unused({recording.camera for recording in recordings}, streams)
         return recordings
+
+    def warn_of_unused(self, found: Collection[str], excused: Collection[str]) -> None:
+        naming = {name for name, camera in self.cameras.items() if "{camera}" in (camera.time_pattern or "")}
+        if unused := sorted(self.cameras.keys() - {*map(self.spelling, found), *excused, *naming}):
+            log.warning(
+                "No video is from %s, so those settings are not used. The cameras are: %s.",
+                ", ".join(unused),
+                ", ".join(sorted(found)[:20]),
+            )
 
     def named(self, name: str) -> Camera | None:
         return self.cameras.get(self.spelling(name) or "")
@@ -100,6 +107,10 @@ class Cameras:
         name, settings = self.spelling(name) or name, self.named(name) or Camera()
         if settings.time_pattern or settings.timezone:
             origin = origin_of(path, settings.time_pattern, settings.timezone)
+        pattern = settings.time_pattern
+        if pattern and name not in self._unmatched and not re.search(pattern_of(pattern), dated_path(path)):
+            self._unmatched.add(name)
+            log.warning("The time_pattern of %s, %s, does not fit the end of %s.", name, pattern, printable(path))
         if "{camera}" in (settings.time_pattern or ""):  # Such a camera may have a table of its own as well.
             name, own = origin.camera, self.named(origin.camera) or Camera()
             settings = settings.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})

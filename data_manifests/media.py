@@ -73,7 +73,10 @@ def source_files(path: Path) -> list[Path]:
         return [path / name for name in frames]
     if not path.is_file():
         raise VideoError("not a regular file" if path.exists() else f"no such file: {path}")
-    in_pieces = HEAD_OF_PIECES.fullmatch(path.name) or suffix_of(path.name) == PIECE_SUFFIX
+    is_head = HEAD_OF_PIECES.fullmatch(path.name)
+    if suffix_of(path.name) == PIECE_SUFFIX and not is_head and path.with_name("init.mp4").is_file():
+        return [path.with_name("init.mp4"), path]  # A day has too many pieces to list them for each.
+    in_pieces = is_head or suffix_of(path.name) == PIECE_SUFFIX
     pieces = pieces_among(os.listdir(path.parent)) if in_pieces else []  # noqa: PTH208
     pieces = [pieces[0], path.name] if path.name in pieces[1:] else pieces
     return [path.with_name(name) for name in pieces] if path.name in pieces else [path]

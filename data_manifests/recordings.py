@@ -2,8 +2,10 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import pairwise, takewhile
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from ..core.errors import VideoError
@@ -11,21 +13,36 @@ from .media import source_files
 
 _DAY = r"(?P<Y>20\d\d)-(?P<m>\d\d)-(?P<d>\d\d)"
 _STAMP = (
-    r"(?<!\d)(?P<Y>20\d\d)[-_.]?(?P<m>\d\d)[-_.]?(?P<d>\d\d)[-_T ]?(?P<H>\d\d)[-_.:h]?(?P<M>\d\d)[-_.:m]?(?P<S>\d\d)"
+    r"(?<!\d)(?P<Y>20\d\d)[-_.]?(?P<m>\d\d)[-_.]?(?P<d>\d\d)(?:(?P<iso>T)|[-_ ]?|[_ ]at[_ ])"
+    r"(?P<H>\d\d|(?<!\d)\d(?=[.:h]))[-_.:h]?(?P<M>\d\d)[-_.:m]?(?P<S>\d\d)(?:[.,]?\d{3}|[.,]\d{6})?"
+    r"(?:[-_\s]?(?P<half>[AaPp])[Mm](?![A-Za-z]))?"
+    # A minus is an offset only in ISO 8601's form. Elsewhere, the time at which the file ends follows it.
+    r"(?:(?P<zone>Z|[-_ ]?UTC|(?(iso)[-+]|\+)(?:0\d|1[0-4]):?(?:00|30|45))(?![A-Za-z\d]|[-+]\d))?"
 )
 _TIME = r"(?P<H>\d\d)[-.:](?P<M>\d\d)[-.:](?P<S>\d\d)"
 LAYOUTS = {
     "Frigate": rf"/{_DAY}/(?P<H>\d\d)/(?P<camera>[^/]+)/(?P<M>\d\d)\.(?P<S>\d\d)\.mp4$",
-    "Viseron's segments": r"/(?P<camera>[^/]+)/(?P<s>1\d{9})\.m4s$",
-    "Viseron's clips, by day": rf"/{_DAY}/(?P<camera>[^/]+)/{_TIME}\.\w+$",
-    "Viseron's clips, by camera": rf"/(?P<camera>[^/]+)/{_DAY}/{_TIME}\.\w+$",
+    "Viseron's segments": r"/(?P<s>1\d{9})\.m4s$",
+    "Viseron's clips, by day": rf"/{_DAY}/[^/]+/{_TIME}\.\w+$",
+    "Viseron's clips, by camera": rf"/{_DAY}/{_TIME}\.\w+$",
     "Dahua's disk": rf"/(?P<camera>[^/]+)/{_DAY}/(?P<channel>\d{{3}})/(?:dav|mp4)/\d\d/{_TIME}-[^/]*$",
-    "Dahua's and Hikvision's exports, and any name with a date and a time": rf"/(?P<camera>[^/]*?){_STAMP}[^/]*$",
+    "Dahua's and Hikvision's exports, and any name with a date and a time": rf"/(?P<prefix>[^/]*?){_STAMP}[^/]*$",
     "cheap cameras' cards": r"/[AP](?P<y>\d\d)(?P<m>\d\d)(?P<d>\d\d)_(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)_\d{6}\.26[45]$",
 }
 SEAM_SECONDS = 2.0
 """Files this far apart follow each other: names give times to the second, and recorders cut at key frames."""
 IN_UTC = {"Frigate"}
+LONGEST_PIECE_SECONDS = 60
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
+OF_TIME = re.compile(rf"(?!(\d+\.){{3}})({_MONTH}|\d[-_.:ymdht]?|[-_ ,])+", re.IGNORECASE)
+DATED = re.compile(r"(?<!\d)20\d\d|\d{6}|\d\d[-_.]\d\d[-_.]\d\d")
+_ANY_CAMERA_S = r"(rec(ord(ing)?)?|vid(eo)?|clip|event|motion|alarm|segment|footage|file|out(put)?|mov|mp4|dav|md)s?"
+ANY_CAMERA_S_FOLDER = re.compile(_ANY_CAMERA_S, re.IGNORECASE)
+ANY_CAMERA_S_PREFIX = re.compile(rf"({_ANY_CAMERA_S}|rec[ms]\w+)[-_ ]?\d*[-_ ]*|\d+-", re.IGNORECASE)
+"""The last is the number of an event."""
+CHANNEL = re.compile(r"(ch(annel)?|[ad])?[-_ ]?\d+", re.IGNORECASE)
 FIELDS = {"Y": r"\d{4}", "s": r"\d{9,10}", **dict.fromkeys("ymdHMS", r"\d\d")}
 
 
@@ -52,35 +69,74 @@ def pattern_of(template: str) -> str:
 
 def origin_of(path: Path, template: str | None = None, zone: tzinfo | None = None) -> Origin:
     """A time without a zone is in `zone`, or else in this machine's. A name outranks metadata, which copying alters."""
-    text, folder = path.absolute().as_posix(), _camera_folder(path)
-    with suppress(VideoError, OSError):
-        if not path.is_dir() and len(files := source_files(path)) > 1:
-            text = files[1].absolute().as_posix()
+    text, folder = dated_path(path), _camera_folder(path)
     for layout, pattern in (({"the user's": pattern_of(template)} if template else {}) | LAYOUTS).items():
         if origin := _read(re.search(pattern, text), folder, UTC if layout in IN_UTC else zone):
             return origin
     return Origin(folder, _creation_time(path))
 
 
+def clock_at(zero: datetime, seconds: float) -> datetime:
+    """By way of UTC, since the clocks may change within a file."""
+    return (zero.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(zero.tzinfo)
+
+
+def dated_path(path: Path) -> str:
+    """The one that may tell its time: of a recording in pieces, the first piece's."""
+    with suppress(VideoError, OSError):
+        if not path.is_dir() and len(files := source_files(path)) > 1:
+            path = files[1]
+    return path.absolute().as_posix()
+
+
+def unbroken_recordings(video: Path) -> list[Path]:
+    """The video; or each of its pieces, if their names tell of a break, which one clock time cannot span."""
+    with suppress(VideoError, OSError, ValueError):
+        pieces = [] if video.is_dir() else source_files(video)[1:]
+        steps = [later - last for last, later in pairwise(int(piece.stem) for piece in pieces)]
+        if steps and max(steps) > min(median(steps) + SEAM_SECONDS, LONGEST_PIECE_SECONDS) and origin_of(video).start:
+            return pieces
+    return [video]
+
+
 def _read(match: re.Match[str] | None, folder: str, zone: tzinfo | None) -> Origin | None:
     if not match:
         return None
-    found = match.groupdict()
-    camera = " ".join(filter(None, [found.get("camera", "").strip("_- ") or folder, found.get("channel")]))
+    found = {field: text for field, text in match.groupdict().items() if text}
+    camera = " ".join(
+        filter(None, [found.get("camera") or _camera_of(found.get("prefix", ""), folder), found.get("channel")])
+    )
     try:
         if "s" in found:
             return Origin(camera, datetime.fromtimestamp(int(found["s"]), UTC))
         year = int(found.get("Y") or f"20{found['y']}")
         month, day, hour, minute, second = (int(found.get(field, 0)) for field in "mdHMS")
+        if "half" in found:
+            hour = hour % 12 + 12 * (found["half"] in "Pp")
+        if "zone" in found:
+            zone = datetime.strptime(found["zone"], "%z").tzinfo if found["zone"][-1].isdigit() else UTC
         start = datetime(year, month, day, hour, minute, second, tzinfo=zone)
     except ValueError:
         return None
     return Origin(camera, start if zone else start.astimezone())
 
 
+def _camera_of(prefix: str, folder: str) -> str:
+    """By what comes before the time in a file's name. Every recorder has a channel 1."""
+    if not (name := prefix.strip("_- ")) or ANY_CAMERA_S_PREFIX.fullmatch(prefix):
+        return folder
+    return f"{folder} {name}" if CHANNEL.fullmatch(name) else name
+
+
 def _camera_folder(path: Path) -> str:
-    """The nearest folder that is not named for a date."""
-    return next((part for part in path.absolute().parent.parts[:0:-1] if re.search(r"[^\W\d_]", part)), "")
+    """The nearest folder that is neither part of a date nor one that any camera might have."""
+    folders = [*path.absolute().parents][:-1]
+    own = [folder.name for folder in takewhile(lambda folder: folder != Path.home(), folders)]
+    names = [name for name in own if not ANY_CAMERA_S_FOLDER.fullmatch(name)]
+    dates = [place for place, name in enumerate(takewhile(OF_TIME.fullmatch, names), 1) if DATED.search(name)]
+    return next(iter(names[max(dates, default=0) :]), "") or next(
+        (folder.name for folder in folders if not OF_TIME.fullmatch(folder.name)), ""
+    )
 
 
 def _creation_time(path: Path) -> datetime | None:

@@ -15,7 +15,7 @@ from ..core.timeline import SNIPPET_FRAMES
 from .media import PICTURE_SUFFIXES, PIECE_SUFFIX, VIDEO_SUFFIXES, frames_among, in_natural_order, pieces_among
 from .media import suffix_of as suffix
 
-OWN_CLIP = re.compile(r"event-clips/(event-\d+|[^\Waeiou\d]{12})\.(mp4|jpg)")
+OWN_CLIP = re.compile(r"event-clips/(event-\d+|[^\Waeiou\d]{12}|camera-[\da-f]{16})\.(mp4|jpg)")
 OWN_FILES = {"recipe.json", "report.html", "run.json"}
 THUMBNAIL_FOLDER = re.compile(r"thumb(nail)?s?|@eaDir", re.IGNORECASE)
 NEVER_VIDEO = {

@@ -1,6 +1,6 @@
-from .database import Finding as Finding
 from .database import Findings as Findings
-from .database import Source as Source
+from .finding import Finding as Finding
+from .finding import Source as Source
 from .moments import Footage as Footage
 from .recorded import record_events as record_events
 from .recorded import source_of as source_of

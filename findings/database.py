@@ -6,15 +6,17 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Self
 
-from ..core.errors import VadError, VideoError, refuse_any
+from ..core.errors import VadError, refuse_any
 from ..core.files import prepare_folder
-from ..data_manifests.media import video_fingerprint
+from ..data_manifests.recordings import clock_at
 from ..detect import Event
+from .finding import Finding, Source
 from .table import cells_of, event_of
 
 FILE, CLIPS_FOLDER = "findings.sqlite", "event-clips"
@@ -31,6 +33,7 @@ CREATE TABLE IF NOT EXISTS events (
 );
 CREATE INDEX IF NOT EXISTS by_path ON events (path);
 CREATE INDEX IF NOT EXISTS by_content ON events (content);
+CREATE INDEX IF NOT EXISTS by_opening ON events (opening);
 CREATE INDEX IF NOT EXISTS by_clock ON events (camera, ended);
 CREATE INDEX IF NOT EXISTS judged ON events (camera) WHERE verdict IS NOT NULL;
 CREATE TABLE IF NOT EXISTS reels (
@@ -49,37 +52,6 @@ CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-
-
-class Source(NamedTuple):
-    """What tells a recording from any other, though it is moved or grows. A stream has none of it."""
-
-    path: str | None = None
-    content: str | None = None
-    opening: str | None = None
-    """A hash of its first picture."""
-
-    @property
-    def is_in_place(self) -> bool:
-        """If so, another file with its content is a copy, not this one moved."""
-        with suppress(VideoError):
-            return bool(self.path and video_fingerprint(Path(self.path)).whole == self.content)
-        return False
-
-
-@dataclass(frozen=True)
-class Finding:
-    event: Event
-    source: Source = Source()  # noqa: RUF009
-    state: Literal["open", "cut off", "ended", "marked"] = "ended"
-    """It is cut off if the pictures stopped before it did, and marked if a person found it."""
-    clip: tuple[float, float] | None = None
-    """What its clip shows, in the event's seconds."""
-
-    @property
-    def id(self) -> str:
-        assert self.event.id
-        return self.event.id
 
 
 class Findings:
@@ -135,16 +107,29 @@ class Findings:
         ]
 
     def known(self, event: Event, source: Source) -> list[Finding]:
-        """Those that show the same moment: of the same recording, or seen live by the same camera's clock."""
+        """Those that show the same moment, of the same recording or by the same camera's clock. Its own come first."""
         overlapping = self.select(
-            """start_seconds < :end_seconds AND end_seconds > :start_seconds AND (
-                path = :path AND coalesce(opening = :opening, true)
-                OR content = :content AND camera = :camera
-                AND coalesce(abs(began - start_seconds - :began + :start_seconds) < 1, true)
-            ) OR camera = :camera AND ended > :began AND began < :ended AND path IS NULL""",
-            **_row(Finding(event, source)),
+            """start_seconds < :end_seconds AND end_seconds > :start_seconds
+            AND (path = :path OR content = :content OR opening = :opening)
+            OR camera = :camera AND ended > :began AND began < :ended""",
+            **_row(new := Finding(event, source)),
         )
-        return [old for old in overlapping if old.source.path == source.path or not old.source.is_in_place]
+        return sorted(filter(new.repeats, overlapping), key=lambda old: old.source.path != source.path)
+
+    def rehome(self, video: str, camera: str, source: Source, zero: datetime | None) -> None:
+        """Give a recording's events, judged or not, the name, the camera and the clock that it has now."""
+        for old in self.select("content = :content", content=source.content):
+            is_timed_alike = not (zero and old.zero) or abs(zero.timestamp() - old.zero) < 1
+            if old.source.path == source.path or (is_timed_alike and not old.source.is_in_place):
+                event = replace(old.event, video=video, camera=camera)
+                if zero and not (is_timed_alike and old.zero):
+                    start, end = (clock_at(zero, seconds) for seconds in (event.start_seconds, event.end_seconds))
+                    event = replace(event, start_time=start, end_time=end)
+                self.ask(
+                    "UPDATE events SET (video, camera, path, start_time, end_time, began, ended) = "
+                    "(:video, :camera, :path, :start_time, :end_time, :began, :ended) WHERE id = :id",
+                    _row(Finding(event, source)),
+                )
 
     def named(self, event: Event, source: Source, taken: Collection[str] = ()) -> Event:
         """With a new id. The same event gets the same one, so a run that was killed leaves no stray clip."""
@@ -183,6 +168,9 @@ class Findings:
         for id in unmarked:
             self.clip_of(id).unlink(missing_ok=True)
             self.picture_of(id).unlink(missing_ok=True)
+
+    def waiting_targets(self) -> list[str]:
+        return [target for (target,) in self.ask("SELECT DISTINCT target FROM alerts", [])]
 
     def undelivered(self, target: str) -> list[str]:
         return [line for (line,) in self.ask("SELECT line FROM alerts WHERE target = ? ORDER BY rowid", [target])]

@@ -17,7 +17,8 @@ from ..data_manifests.media import video_fingerprint
 from ..detect import Event
 from ..extract import create_decoder, orientation
 from .clips import MARGIN_SECONDS, MOST_SECONDS, ClipWriter, picture_of
-from .database import Finding, Findings, Source
+from .database import Findings
+from .finding import Finding, Source
 from .moments import Footage, frames_near
 
 
@@ -33,18 +34,25 @@ def source_of(path: Path, fps: float | None) -> Source:
 def record_events(
     findings: Findings, events: Sequence[Event], footage: Mapping[str, Footage], failures: dict[str, str]
 ) -> tuple[list[Finding], set[str]]:
-    """The events with their ids, verdicts and clips, ready to keep; and the ids of those that were not known before."""
+    """Keep the events. Returns them with their ids, verdicts and clips; and the ids of those that are new."""
     sources = {name: source_of(footage[name].path, footage[name].fps) for name in {event.video for event in events}}
     known = {event: findings.known(event, sources[event.video]) for event in events}
     found, taken, new, uncut = dict[Event, Finding](), set[str](), set[str](), defaultdict(list)
-    for event in sorted(events, key=lambda event: event.start_seconds):
+    is_stranger = {event: all(old.source.path != sources[event.video].path for old in known[event]) for event in events}
+    remnants = set[Event]()
+    for event in sorted(events, key=lambda event: (is_stranger[event], event.start_seconds)):
         source = sources[event.video]
-        old = next((old for old in known[event] if old.id not in taken), None)
-        own = replace(event, id=old.id, verdict=old.event.verdict) if old else findings.named(event, source, taken)
-        found[event] = finding = Finding(own, source, clip=old.clip if old else None)
+        if old := next((old for old in known[event] if old.id not in taken), None):
+            finding = Finding(replace(event, id=old.id, verdict=old.event.verdict), source)
+            finding = replace(finding, clip=old.clip_for(finding))
+        else:
+            finding = Finding(findings.named(event, source, taken), source)
+        found[event] = finding
         taken.add(finding.id)
         new |= set() if known[event] else {finding.id}
-        if not old or _outgrew(event, old):
+        if old and _is_what_is_left(finding, old):
+            remnants.add(event)
+        elif not old or _outgrew(finding, old):
             uncut[event.video].append(event)
     with progress_bar("Cutting clips", sum(map(len, uncut.values())), "clips") as progress:
         for name, due in uncut.items():
@@ -54,6 +62,7 @@ def record_events(
                     progress.update()
             except (VideoError, FileNotFoundError, av.InvalidDataError) as error:
                 failures[name] = f"its events are listed, but their clips cannot be cut ({error})"
+    findings.keep([found[event] for event in events if event not in remnants])
     return [found[event] for event in events], new
 
 
@@ -61,10 +70,19 @@ def with_clip(findings: Findings, finding: Finding, video: Footage) -> Finding:
     return replace(finding, clip=dict(_cut(findings, video, {finding.event: finding.id})).get(finding.event))
 
 
-def _outgrew(event: Event, old: Finding) -> bool:
+def _is_what_is_left(new: Finding, old: Finding) -> bool:
+    """Whether the recorder has removed the footage in which it began."""
+    began = old.event.start_time and old.event.start_time.timestamp()
+    is_later = began and new.zero and began < new.zero and not new.source.continues(old.source)
+    return bool(is_later and not old.source.is_in_place)
+
+
+def _outgrew(new: Finding, old: Finding) -> bool:
     """Whether its clip stopped with the footage, and there is more of that now."""
-    was_short = old.clip and old.clip[1] < clip_span(old.event)[1] - 1
-    return bool(was_short and not old.event.verdict and event.end_seconds > old.event.end_seconds + 1)
+    if not (old.clip and new.clip) or old.event.verdict:
+        return False
+    more = (new.event.end_seconds - new.clip[1]) - (old.event.end_seconds - old.clip[1])
+    return old.clip[1] < clip_span(old.event)[1] - 1 and more > 1
 
 
 def clip_span(event: Event) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ from numpy.typing import NDArray
 from ..core.identity import Fingerprint
 from ..core.records import Record
 from ..core.timeline import Timeline
+from ..data_manifests.media import HEAD_OF_PIECES
 from ..detect import EventRule, Scores, Sights
 from ..runs import Prompts
 from ..store import Recipe
-from .database import Finding, Findings, Source
+from .database import Findings
+from .finding import Finding, Source
 
 MOST_ROWS = 560
 """Five minutes."""
@@ -218,12 +221,28 @@ class Reels:
             **{"found": time.time(), "size": rows.nbytes + looks.nbytes if expires else None},
             **{"rows": rows.tobytes(), "looks": looks.tobytes()},
         }
+        if zero and origin.source.path:
+            self._make_way(origin, zero + start, zero + timeline.duration)
         names = [name for name in values if name not in ("source", "zero")]
         self._findings.ask(
             f"INSERT INTO reels ({', '.join(names)}) VALUES (:{', :'.join(names)}) "
             f"ON CONFLICT (key) DO UPDATE SET {', '.join(f'{name} = :{name}' for name in names)}",
             values,
         )
+
+    def _make_way(self, origin: Origin, begins: float, ends: float) -> None:
+        """Remove that footage as it was read under another name: while unfinished, or joined to other pieces."""
+        path, zero = Path(origin.source.path or ""), origin.zero.timestamp() if origin.zero else 0.0
+        for reel in self.between(origin.camera, begins + 0.5, ends - 0.5):
+            old = Path(reel.origin.source.path or "")
+            if old.parent != path.parent or reel.origin.source == origin.source:
+                continue
+            if any(HEAD_OF_PIECES.fullmatch(each.name) for each in (old, path)) or (
+                abs(_zero(reel) - zero) < 1 and not old.exists()
+            ):
+                self._findings.ask(
+                    f"DELETE FROM reels WHERE id = ? AND (began > ? OR NOT {JUDGED})", [reel.id, zero - 1]
+                )
 
     def _reel(self, row: sqlite3.Row) -> Reel:
         zone = timezone(timedelta(seconds=row["utc_offset"] or 0))

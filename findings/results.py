@@ -7,7 +7,8 @@ from ..core.errors import VadError
 from ..core.outputs import PAGE_MARK, Output, table_mark
 from ..data_manifests.tables import read_table
 from ..evaluate import score_files
-from .database import CLIPS_FOLDER, FILE, Finding, Findings, Source
+from .database import CLIPS_FOLDER, FILE, Findings
+from .finding import Finding, Source
 from .table import event_of
 
 FINDINGS = Output(

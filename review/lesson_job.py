@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import VadError
 from ..findings import Findings
 from .learning import Learnt, learn_from_verdicts
+from .settings import Settings
 
 
 def first_free(folder: Path, pattern: str) -> Path:
@@ -32,8 +33,11 @@ class LessonJob:
         with self._lock:
             if not self._learnt:
                 raise VadError("There is no result to keep.")
+            with Findings(self._folder) as findings:
+                file = Settings(findings).file
             self._learnt.save(path := first_free(self._folder, "run-{}"))
-            flags = shlex.join(["--model", str(path), "--out", str(self._folder)])
+            cameras = ["--cameras", str(file)] * (file.resolve() != (self._folder / "cameras.toml").resolve())
+            flags = shlex.join(["--model", str(path), *cameras, "--out", str(self._folder)])
             commands = [f"vad-detect FOOTAGE {flags}", f"vad-watch SOURCE {flags}"]
             self._learnt, self.status = None, self.status | {"state": "kept", "run": str(path), "commands": commands}
 

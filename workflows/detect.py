@@ -17,6 +17,7 @@ from ..core.progress import log, printable, progress_bar
 from ..data_manifests import Video
 from ..data_manifests.cameras import Camera, Cameras, Recording
 from ..data_manifests.media import size_of
+from ..data_manifests.recordings import unbroken_recordings
 from ..data_manifests.survey import Survey, find_videos
 from ..data_manifests.values import checked_fps
 from ..detect import UNTRAINED_RULE, Detects, Event, EventRule, EventTracker, Scores, calibrate, untaught_logits
@@ -272,4 +273,4 @@ def find_footage(paths: Sequence[Path | str]) -> Survey:
     if not survey.videos:
         survey.report()
         raise VadError(f"There are no videos under {', '.join(map(printable, paths))}.")
-    return survey
+    return replace(survey, videos=[each for video in survey.videos for each in unbroken_recordings(video)])

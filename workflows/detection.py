@@ -61,7 +61,6 @@ class Detection:
         with FINDINGS.reserve(folder, map(Path, self.scores)), Findings(folder) as findings:
             adopt_table(findings)
             found, new = record_events(findings, self.events, self.footage, self.summary.failed)
-            findings.keep(found)
             for finding in found:
                 if announce and finding.id in new:
                     announce(line_of("start", **cells_of(finding.event)))

@@ -29,10 +29,10 @@ class Scored:
         with progress_bar("Indexing", len(scores), "videos") as progress:
             for name, own in scores.items():
                 with findings.transaction():
-                    self._keep_video(reels, name, own)
+                    self._keep_video(findings, reels, name, own)
                 progress.update()
 
-    def _keep_video(self, reels: Reels, name: str, scores: Scores) -> None:
+    def _keep_video(self, findings: Findings, reels: Reels, name: str, scores: Scores) -> None:
         """If the findings have it already, with the same scores, it is left as it is."""
         recording, entry = self.recordings[name], self.streams.sets[0].entry(name)
         assert entry and scores.readings is not None
@@ -42,6 +42,7 @@ class Scored:
         if reels.has(f"{key} 0"):
             return
         reels.clear(origin)
+        findings.rehome(name, recording.camera, source, recording.start)
         for number, rows in enumerate(cut_into_reels(scores.timeline)):
             sights = sights_for(self.setup.recipes)(self.streams.read(name, rows))
             reels.keep(f"{key} {number}", origin, self.setup, scores[rows], scores.readings[rows, 0], sights)

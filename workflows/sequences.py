@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import accumulate
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..core.boxes import Box
 from ..core.timeline import Timeline
 from ..data_manifests.cameras import Recording
-from ..data_manifests.recordings import SEAM_SECONDS
+from ..data_manifests.recordings import SEAM_SECONDS, clock_at
 from ..detect import Event, Scores
 from ..store import Streams
 
@@ -73,7 +73,5 @@ class FileSequence:
         )
 
     def _clock(self, seconds: float) -> datetime | None:
-        """By way of UTC, since the clocks may change within a file."""
-        if not (start := self.recordings[file := self.file_at(seconds)].start):
-            return None
-        return (start.astimezone(UTC) + timedelta(seconds=seconds - self._seconds[file])).astimezone(start.tzinfo)
+        start = self.recordings[file := self.file_at(seconds)].start
+        return start and clock_at(start, seconds - self._seconds[file])

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.videos import write_scene
 from vad.core.errors import VadError
+from vad.core.progress import log
 from vad.data_manifests.cameras import Cameras
 from vad.data_manifests.recordings import origin_of
 
@@ -34,6 +35,24 @@ def two_hours_east():
         ("usb/192.168.1.64_01_20260301140510123.mp4", "192.168.1.64_01", "2026-03-01T14:05:10+02:00"),
         ("gate/2026/2026-03-01_14-05-10.mkv", "gate", "2026-03-01T14:05:10+02:00"),
         ("gate/A260301_140510_140520.264", "gate", "2026-03-01T14:05:10+02:00"),
+        ("192.168.1.64/2026-03-01/20260301140510.mp4", "192.168.1.64", "2026-03-01T14:05:10+02:00"),
+        ("gate/Recordings/RecM01_20260301_140510_140520.mp4", "gate", "2026-03-01T14:05:10+02:00"),
+        ("gate/RecM03_DST20260301_140510_140520.mp4", "gate", "2026-03-01T14:05:10+02:00"),
+        ("gate/01-Mar-2026/17-20260301140510.mkv", "gate", "2026-03-01T14:05:10+02:00"),
+        ("gate/2026-03-01T14/ch01_20260301140510.mp4", "gate ch01", "2026-03-01T14:05:10+02:00"),
+        ("gate/videos/2026-03-01/14-05-10.mp4", "gate", "2026-03-01T14:05:10+02:00"),
+        ("events/7/2026-03-01/412/412-video.mp4", "7", None),
+        ("gate/2026/March/01/a.mp4", "gate", None),
+        ("cams/2/a.mp4", "2", None),
+        ("Sam/2026Y03M01D14H/a.mp4", "Sam", None),
+        ("gate/2026-03-01T14-05-10.250Z.mp4", "gate", "2026-03-01T14:05:10+00:00"),
+        ("gate/20260301T140510-0500.mp4", "gate", "2026-03-01T14:05:10-05:00"),
+        ("gate/20260301_140510+05:30.mp4", "gate", "2026-03-01T14:05:10+05:30"),
+        ("gate/20260301_120510-1230.mp4", "gate", "2026-03-01T12:05:10+02:00"),
+        ("gate/20260301_140510_Zone1.mp4", "gate", "2026-03-01T14:05:10+02:00"),
+        ("gate/2026-03-01 at 2.05.10 PM.mp4", "gate", "2026-03-01T14:05:10+02:00"),
+        ("gate/2026-03-01_12-05-10am.mp4", "gate", "2026-03-01T00:05:10+02:00"),
+        ("gate/2026-03-01_12-05-10_amcrest.mp4", "gate", "2026-03-01T12:05:10+02:00"),
         ("gate/20269901140510.mp4", "gate", None),
         ("gate/0412.mp4", "gate", None),
     ],
@@ -99,3 +118,11 @@ def test_a_camera_that_a_pattern_names_takes_its_own_table_too(tmp_path):
         Cameras.load(tmp_path / "c.toml").recording(tmp_path / name / "1772373910.mp4") for name in ("gate", "yard")
     )
     assert (gate.settings.threshold, yard.settings.threshold, gate.settings.prompts) == (0.7, None, ("fox",))
+
+
+def test_settings_that_fit_no_file_are_named(tmp_path, monkeypatch):
+    (tmp_path / "c.toml").write_text('[cameras.gate]\ntime_pattern = "%d.%m.%Y %H%M"\n[cameras.yrad]\nthreshold = 1')
+    said = []
+    monkeypatch.setattr(log, "warning", lambda text, *values: said.append(text % values))
+    Cameras.load(tmp_path / "c.toml").identify([tmp_path / "gate/1.mp4", tmp_path / "gate/2.mp4"])
+    assert len(said) == 2 and "does not fit" in said[0] and "No video is from yrad" in said[1]

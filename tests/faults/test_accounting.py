@@ -14,7 +14,7 @@ from tests.faults.test_outputs import BENCHMARK, CASES
 from tests.support.commands import run
 from tests.support.downloads import ucf_crime
 from tests.support.findings import events_of, judged, rows_of
-from tests.support.videos import scene, write_scene
+from tests.support.videos import FRAGMENTED, cut_into_pieces, scene, write_scene
 from vad.data_manifests import read_manifest
 from vad.data_manifests.survey import find_videos
 from vad.store import FeatureSet
@@ -116,14 +116,9 @@ def test_a_survey_accounts_for_every_file(tmp_path):
 
 
 def test_init_and_its_pieces_are_one_recording(cameras, tmp_path):
-    muxer = {"movflags": "frag_keyframe+empty_moov+default_base_moof+skip_trailer"}
-    data = incident(tmp_path / "whole.mp4", muxer=muxer, options={"g": "60"}).read_bytes()
-    starts = [match.start() - 4 for match in re.finditer(b"moof", data)]
-    (folder := tmp_path / "gate").mkdir()
-    (folder / "init.mp4").write_bytes(data[: starts[0]])
-    for number, (start, end) in enumerate(zip(starts, [*starts[1:], None], strict=True), 8):
-        (folder / f"{number}.m4s").write_bytes(data[start:end])
-    assert len(starts) > 3 and events_of(cameras, tmp_path / "out", folder)[0] == [EVENT]
+    whole = incident(tmp_path / "whole.mp4", muxer=FRAGMENTED, options={"g": "60"})
+    assert cut_into_pieces(whole, tmp_path / "gate", range(8, 99)) > 3
+    assert events_of(cameras, tmp_path / "out", tmp_path / "gate")[0] == [EVENT]
     assert rows_of(tmp_path / "out/scores.csv")[-1]["end_frame"] == "300"
 
 

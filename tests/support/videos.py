@@ -1,10 +1,12 @@
 """Videos whose frames say which they are."""
 
+import re
 from fractions import Fraction
 
 import av
 import numpy as np
 
+FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof+skip_trailer"}
 COLOURS = np.array([[200, 40, 40], [40, 200, 40], [40, 40, 200], [32, 32, 32]], np.uint8)
 
 
@@ -89,3 +91,14 @@ def street(seconds, fps, walk=None, change=lambda picture, _: picture):
             left = 8 + round(56 * (moment - walk[0]) / (walk[1] - walk[0]))
             picture[72:96, left : left + 10] = (160, 0, 0)
         yield change(picture, moment).clip(0, 255).astype(np.uint8)
+
+
+def cut_into_pieces(video, folder, names):
+    """A fragmented MP4 as init.mp4, and a piece for each of its groups of pictures."""
+    data = video.read_bytes()
+    starts = [match.start() - 4 for match in re.finditer(b"moof", data)]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "init.mp4").write_bytes(data[: starts[0]])
+    for name, start, end in zip(names, starts, [*starts[1:], None], strict=False):
+        (folder / f"{name}.m4s").write_bytes(data[start:end])
+    return len(starts)

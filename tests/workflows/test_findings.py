@@ -3,13 +3,15 @@
 import json
 import shutil
 import sqlite3
+from datetime import UTC, datetime
 
 import pytest
 
 from tests.support.commands import run
 from tests.support.findings import rows_of
-from tests.support.videos import write_scene
-from vad.findings import Findings
+from tests.support.videos import FRAGMENTED, cut_into_pieces, write_scene
+from vad.detect import Event
+from vad.findings import Finding, Findings, Reels, Source
 
 
 @pytest.fixture
@@ -66,6 +68,69 @@ def test_the_same_pictures_in_a_second_file_or_at_another_time_are_another_event
     video.rename(video.with_name("gate_20260301150000.mp4"))
     ids += [event["id"] for event in news()]
     assert len(set(ids)) == 3
+
+
+def kept(tmp_path):
+    with Findings(tmp_path / "out") as findings:
+        return findings.select(), sum(reel.end - reel.start for reel in Reels(findings).select())
+
+
+def test_an_event_stays_whole_when_the_recorder_removes_the_file_in_which_it_began(news, tmp_path):
+    first = write_scene(tmp_path / "in/2026-03-01/14/gate/59.50.mp4", 99, (7, 10), seconds=10)
+    write_scene(tmp_path / "in/2026-03-01/15/gate/00.00.mp4", 99, (0, 3), seconds=10)
+    assert len(news()) == 1
+    before = kept(tmp_path)
+    first.unlink()
+    assert not news() and kept(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["20260301140500", "a"])
+def test_a_file_that_is_finished_under_another_name_is_the_same_recording(news, tmp_path, name):
+    whole = write_scene(tmp_path / f"in/{name}.ts", 99, (2, 4), seconds=12, options={"g": "30"})
+    data, part = whole.read_bytes(), whole.rename(whole.with_suffix(".ts.part"))
+    part.write_bytes(data[: len(data) * 3 // 4 // 188 * 188])
+    assert len(news()) == 1
+    part.rename(whole).write_bytes(data)
+    assert not news() and len(kept(tmp_path)[0]) == 1
+
+
+def test_a_judged_event_follows_its_camera_s_new_name_and_time_zone(news, tmp_path):
+    write_scene(tmp_path / "in/cam/20260301140500.mp4", 99, (2, 4))
+    judge(tmp_path, news()[0]["id"])
+    (tmp_path / "in/cam").rename(tmp_path / "in/gate")
+    assert not news()
+    (tmp_path / "out/cameras.toml").write_text('[cameras.gate]\ntimezone = "Pacific/Chatham"')
+    assert not news()
+    ((finding,), seconds), (row,) = kept(tmp_path), rows_of(tmp_path / "out/events.csv")
+    assert (finding.event.camera, finding.event.verdict, seconds) == ("gate", "right", 6)
+    assert finding.event.start_time == datetime.fromisoformat(row["start_time"]) and "+13:45" in row["start_time"]
+
+
+def test_the_clip_of_an_event_seen_live_keeps_its_place_in_the_recording(news, tmp_path):
+    def at(second):
+        return datetime(2026, 3, 1, 14, 5, second, tzinfo=UTC)
+
+    write_scene(tmp_path / "in/2026-03-01/14/gate/05.00.mp4", 99, (4, 6), seconds=10)
+    live = Event("gate", 904, 906, 0.9, 905, 0, 1, camera="gate", start_time=at(4), end_time=at(6))
+    with Findings(tmp_path / "out") as findings:
+        findings.keep([Finding(findings.named(live, Source()), clip=(901, 909))])
+    assert not news() and kept(tmp_path)[0][0].clip == pytest.approx((1, 9))
+
+
+def test_a_recording_in_pieces_keeps_its_clock_across_a_break_and_is_kept_once(news, tmp_path):
+    def record(start, event):
+        coding = {"g": "60", "sc_threshold": "0", "bf": "0"}
+        whole = write_scene(tmp_path / "whole.mp4", 99, event, seconds=12, muxer=FRAGMENTED, options=coding)
+        assert cut_into_pieces(whole, tmp_path / "in/gate", range(start, start + 12, 2)) == 6
+
+    record(start := 1772373900, (6, 9))
+    judge(tmp_path, news()[0]["id"])
+    (tmp_path / f"in/gate/{start}.m4s").unlink()
+    assert not news() and kept(tmp_path)[1] <= 22
+    record(start + 3600, (6, 9))
+    (later,) = news()
+    assert datetime.fromisoformat(later["start_time"]).timestamp() == pytest.approx(start + 3606, abs=1.5)
+    assert not news() and len(kept(tmp_path)[0]) == 2 and kept(tmp_path)[1] <= 34
 
 
 def test_retention_takes_the_oldest_clips_but_none_with_a_verdict_and_nothing_is_new_again(news, tmp_path):

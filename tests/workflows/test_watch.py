@@ -1,5 +1,6 @@
 """vad-watch against a real RTSP server and a real MQTT broker: no event is lost, or recorded twice."""
 
+import errno
 import io
 import json
 import resource
@@ -15,10 +16,12 @@ import pytest
 from PIL import Image
 
 from tests.support.commands import run
-from tests.support.findings import rows_of
+from tests.support.findings import events_of, rows_of
 from tests.support.live import PASSWORD, Broker, Camera, RtspServer, Watch, until
 from tests.support.videos import scene, write_scene, write_video
 from vad.findings import Findings, Reels
+from vad.workflows.watch.alerts import Courier
+from vad.workflows.watch.journal import Journal
 
 
 @pytest.fixture
@@ -204,7 +207,7 @@ def test_a_watch_that_is_killed_in_mid_incident_goes_on_with_it(gate, broker, tm
     gate.alarm = True
     first = watch.tells("start")["id"]
     with Findings(tmp_path / "out") as findings:
-        until(lambda: findings.select("end_seconds > start_seconds + 4") and not findings.undelivered("1 NotifyMQTT"))
+        until(lambda: findings.select("end_seconds > start_seconds + 4") and not findings.waiting_targets())
         watch.stop("kill")
         assert any(is_red for _, is_red in frames_of(findings.clip_of(first)))
         again = gate.watch(settle=False)
@@ -235,6 +238,50 @@ def test_a_recorder_s_files_are_taken_once_and_in_full(watching, tmp_path):
     again = watching(tmp_path / "in")
     assert again.tells("end")["start_seconds"] == pytest.approx(13, abs=1.2)
     assert again.stop() == 0 and len(again.lines) == 2
+
+
+def test_a_recorder_that_stops_between_two_incidents_gives_two_alerts(watching, tmp_path):
+    for name in ("140500", "140630"):
+        write_scene(tmp_path / f"in/gate/20260301{name}.mp4", 99, (1, 6))
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/cameras.toml").write_text("[cameras.gaet]\nthreshold = 1")
+    watch = watching(tmp_path / "in")
+    assert watch.tells("start", 2)["id"] != watch.tells("start")["id"] and watch.stop() == 0
+    assert "No video is from gaet" in "".join(watch.messages)
+
+
+def test_a_watch_and_vad_detect_tell_of_an_event_once_between_them(watching, cameras, tmp_path):
+    hour = tmp_path / "in/2026-03-01/14/gate"
+    write_scene(hour / "05.00.mp4", 99, (7, 10), seconds=10)
+    second = write_scene(hour / "05.10.mp4", 99, (0, 3), seconds=10)
+    events_of(cameras, tmp_path / "out", tmp_path / "in")
+    with Findings(tmp_path / "out") as findings:
+        (known,) = findings.select()
+        watch = watching(tmp_path / "in")
+        for _ in range(2):
+            second.touch()
+            until(lambda: findings.has_taken(second, f"{second.stat().st_size} {second.stat().st_mtime_ns}"))
+        assert watch.stop() == 0 and not watch.lines and findings.select() == [known]
+    assert [row["id"] for row in rows_of(tmp_path / "out/events.csv")] == [known.id]
+
+
+def test_alerts_that_wait_follow_their_address_and_a_full_log_stops_none(tmp_path, monkeypatch):
+    def journal(*addresses):
+        couriers = [Courier(f"{each}://127.0.0.1/{topic}", 1) for each, topic in addresses]
+        return Journal(findings, couriers, 1, full), couriers
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Courier, "start", lambda _: None)
+    with Findings(tmp_path) as findings:
+        journal(("mqtt", "down"))[0].camera_is("offline", "gate")
+        for addresses, waiting in [
+            ([("json", "new"), ("mqtt", "other"), ("mqtt", "down")], [0, 0, 1]),
+            ([("json", "new")], [0]),
+            ([("json", "new"), ("mqtt", "corrected")], [0, 1]),
+        ]:
+            assert [len(courier.waiting) for courier in journal(*addresses)[1]] == waiting
 
 
 def test_a_camera_over_http_and_a_webhook_that_gets_the_picture(watching, tmp_path, monkeypatch):
@@ -300,7 +347,9 @@ def test_a_recording_at_an_address_is_played_once(watching, tmp_path, server):
 )
 def test_a_refusal_repeats_no_password(arguments, tmp_path, monkeypatch, server):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "typo.toml").write_text(f'[cameras.a]\nsorce = "rtsp://admin:{PASSWORD}@127.0.0.1/"')
+    (tmp_path / "typo.toml").write_text(
+        f'[cameras.a]\nsorce = "rtsp://admin:{PASSWORD}@127.0.0.1/"\npassword = "{PASSWORD}"'
+    )
     output = run(*(each.format(PASSWORD, server.server_port) for each in arguments), "--out", "out", status=2)
     assert "Error" in output and PASSWORD not in output
 

@@ -1,5 +1,6 @@
 """Delivering alerts, each address in a thread of its own, so that none holds up scoring or another."""
 
+import hashlib
 import json
 import logging
 import threading
@@ -26,7 +27,7 @@ class Courier(threading.Thread):
         except ImportError:
             raise VadError("--notify needs an extra: pip install '.[alerts]'.") from None
         logging.getLogger("apprise").disabled = True  # It logs addresses.
-        address = expanded(address)
+        mark, address = hashlib.sha256(ascii(address).encode()).hexdigest()[:3], expanded(address)
         self._service: Any = apprise.Apprise.instantiate(address)
         if not self._service:
             raise VadError(f"Alert address {place} is not one that apprise can use. It is not shown, being secret.")
@@ -35,8 +36,8 @@ class Courier(threading.Thread):
         if self._for_programs:
             self._service.request_rate_per_sec = 0
         self.label = f"{self._service.service_name} (alert address {place})"
-        self.target = f"{place} {type(self._service).__name__}"
-        """Its name in the database. Nothing of the address is in it, so one that is corrected gets what waited."""
+        self.target = f"{self._service.service_name} {mark}"
+        """Its name in the database. Twelve bits tell addresses apart, and are too few to find a password by."""
         self.waiting: list[str] = []
         self.due = threading.Event()
         self._done: Callable[[Courier, str], None]

@@ -5,11 +5,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from ...core.boxes import Box
 from ...core.timeline import Span
+from ...data_manifests.recordings import SEAM_SECONDS, clock_at
 from ...detect import Detects, Event, EventRule, EventTracker, LiveScores, Scores, untaught_logits
 from ...detect.stream import Features
 from ...extract import UPRIGHT, Frame, Orientation
@@ -22,7 +23,7 @@ from .reels import ReelKeeper, ScoredRow
 HELD_SECONDS = 7.0
 """Of pictures: a clip's margin, and the time that it takes to know of an event."""
 OUTAGE_SECONDS, RESUMED_SECONDS = 120.0, 10.0
-"""An event goes on after a break no longer than that, if it shows again within so many seconds."""
+"""In a stream, an event goes on after a break no longer than that, if it shows again within so many seconds."""
 NEXT_FILE_SECONDS = 30.0
 """An event at the end of a file waits this much more than the file's length for the next one."""
 
@@ -37,9 +38,7 @@ class _Placed:
     zero: datetime | None
 
     def clock(self, seconds: float) -> datetime | None:
-        """By way of UTC, since the clocks may change within a file."""
-        elapsed = timedelta(seconds=seconds - self.seconds)
-        return self.zero and (self.zero.astimezone(UTC) + elapsed).astimezone(self.zero.tzinfo)
+        return self.zero and clock_at(self.zero, seconds - self.seconds)
 
 
 class CameraWatch:
@@ -143,9 +142,12 @@ class CameraWatch:
     def _begin(self, event: Event, home: _Placed) -> Incident:
         journal, source = self._journal, home.part.source
         if source.path and (known := journal.findings.known(event, source)):  # The file is being read again.
+            journal.met.add(known[0].id)
             return Incident(journal, known[0], is_told=known[0].state in ("ended", "marked"))
         resumes = event.start_seconds + home.seconds < self._first + RESUMED_SECONDS
-        if resumes and event.start_time and (cut := journal.cut_off(event.camera, event.start_time, OUTAGE_SECONDS)):
+        # A recorder that stopped saw nothing to record, so only its very next file can go on with an event.
+        outage = SEAM_SECONDS + 1 + min(event.start_seconds, self._rule.gap) if source.path else OUTAGE_SECONDS
+        if resumes and event.start_time and (cut := journal.cut_off(event.camera, event.start_time, outage)):
             return Incident(journal, cut)
         return Incident.begin(journal, event, source, list(self._frames), self._turned, home.seconds)
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
+from ...core.errors import DISK_IS_FULL
 from ...core.files import write_bytes
 from ...core.progress import counted, log
 from ...findings import Finding, Findings, cells_of, line_of, prune
@@ -21,12 +22,15 @@ class Journal:
         self, findings: Findings, couriers: Sequence[Courier], keep_gb: float, announce: Callable[[str], object]
     ) -> None:
         self.findings, self._couriers, self._keep_gb, self._announce = findings, couriers, keep_gb, announce
+        self.met = set[str]()
+        """The ids of known events that were in the files that it read."""
         self._lock = threading.RLock()
         self._unsaved: dict[str, Finding] = {}
         self._unsaved_alerts: list[tuple[str, str]] = []
         self._writes: dict[Hashable, Callable[[], object]] = {}
         self._failed_at: float | None = None
         self._pruned_at = -PRUNE_SECONDS
+        self._redirect_waiting()
         for courier in couriers:
             courier.begin(findings.undelivered(courier.target), findings.picture_of, self._delivered)
 
@@ -107,15 +111,32 @@ class Journal:
         self.tidy(now=True)
         self.flush(now=True)
 
+    def _redirect_waiting(self) -> None:
+        """An address that was corrected gets what waited for the old one."""
+        targets = {courier.target for courier in self._couriers}
+        for old in set(self.findings.waiting_targets()) - targets:
+            service, lines = old.rpartition(" ")[0], self.findings.undelivered(old)
+            if not (heirs := [target for target in targets if target.rpartition(" ")[0] == service]):
+                log.warning("No %s address is given, so it has %s waiting.", service, counted(len(lines), "alert"))
+                continue
+            with self.findings.transaction():
+                self.findings.keep([], [(heir, line) for heir in heirs for line in lines])
+                for line in lines:
+                    self.findings.delivered(old, line)
+
     def _tell(self, line: str | None, *, alerts: bool) -> None:
         couriers = self._couriers if alerts else ()
         self._unsaved_alerts += [(courier.target, line) for courier in couriers if line]
         self.flush()
         if line:
-            self._announce(line)
             for courier in couriers:
                 courier.waiting.append(line)
                 courier.due.set()
+            try:
+                self._announce(line)
+            except OSError as error:  # A log on the full disk must not end the watch.
+                if error.errno not in DISK_IS_FULL:
+                    raise
 
     def _delivered(self, courier: Courier, line: str) -> None:
         with self._lock:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...core.addresses import expanded, hidden, host_of, is_address
 from ...core.errors import VadError
+from ...core.progress import log
 from ...data_manifests.cameras import Cameras
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -51,7 +52,9 @@ def _source(name: str, text: str, place: int, taken: set[str | None]) -> Stream 
     if is_address(text):
         if text.partition("://")[0].lower() not in SCHEMES:
             raise VadError(f"{which}: an address starts with {', '.join(f'{each}://' for each in SCHEMES)}.")
-        stem = host_of(text) or "camera"
+        if not (stem := host_of(text)):
+            log.warning("%s: a password with /, ? or # works only from a variable, as in admin:${PASSWORD}@.", which)
+            stem = "camera"
         return Stream(name or next(n for i in count(1) if (n := f"{stem}-{i}" if i > 1 else stem) not in taken), text)
     if not (path := Path(text).expanduser()).is_dir():
         # An address that lacks its scheme may still hold a password.

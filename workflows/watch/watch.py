@@ -1,5 +1,6 @@
 """The loop that takes snippets from every source through the shared networks to each camera."""
 
+import json
 import math
 import threading
 import time
@@ -70,7 +71,11 @@ def watch(
             journal.close()
         # With nothing to show, an earlier result is worth more.
         if (videos := loop.recent.by_video()) or not (out / "report.html").exists():
-            own = findings.select("found >= :began OR ended >= :began", began=began)
+            own = findings.select(
+                "found >= :began OR ended >= :began OR id IN (SELECT value FROM json_each(:met))",
+                began=began,
+                met=json.dumps(list(journal.met)),
+            )
             own.sort(key=lambda finding: -finding.event.peak_score)
             footage = {
                 name: Footage(
@@ -117,6 +122,9 @@ class _Loop:
         self._pictured_at: dict[str, float] = {}
         self._held: dict[Feed, list[Seen | Over]] = {feed: [] for feed in self._feeds}
         self._status = Status(self._networks)
+        self._named = {source.name for source in sources if source.name}
+        self._names_due = time.monotonic() + BACKGROUND_SECONDS * any(not source.name for source in sources)
+        """When to look for settings that no camera takes. A folder's cameras show only with their files."""
 
     def run(self, stop: threading.Event, until: float) -> None:
         for feed in self._feeds:
@@ -134,6 +142,7 @@ class _Loop:
             camera.interrupt()
             self._save_background(key)
         self._status.show(last=True)
+        self._check_names(math.inf)
         deadline = time.monotonic() + 1
         for feed in self._feeds:
             feed.join(max(deadline - time.monotonic(), 0))
@@ -223,9 +232,15 @@ class _Loop:
                 camera.interrupt()
         if key := next((key for key, when in self._saved_at.items() if now > when + BACKGROUND_SECONDS), None):
             self._save_background(key)
+        self._check_names(now)
         self._settings.follow()
         self._journal.tidy()
         self._status.show()
+
+    def _check_names(self, now: float) -> None:
+        if now > self._names_due and (names := self._named | self._pictured_at.keys()):
+            cameras, self._names_due = self._detector.cameras, math.inf
+            cameras.warn_of_unused(names, [name for name, camera in cameras.cameras.items() if camera.source])
 
     def _save_background(self, key: tuple[Feed, str]) -> None:
         (recording, camera), self._saved_at[key] = self._cameras[key], time.monotonic()
