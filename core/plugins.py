@@ -4,16 +4,12 @@ Code is imported only if it is installed with an entry point, or if the user nam
 is never enough, since those travel between people.
 """
 
-import ast
-import hashlib
-import inspect
 import os
 import sys
 from collections.abc import Mapping
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from textwrap import dedent
 from typing import Any
 
 from .errors import VadError
@@ -49,9 +45,16 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
     if not colon:
         choices = ", ".join([*built_in, *points])
         raise VadError(f"Unknown {kind} {name!r}. Choose from: {choices}; or give your own as module:Class.")
+    if module == "__main__" and attribute not in vars(sys.modules[module]):
+        scripts = (_import(place) for place in _vouched_for())
+        if not (module := next((each for each in scripts if attribute in vars(sys.modules[each])), "")):
+            raise VadError(
+                f"The {kind} {attribute} was in the script that used it. Put that script's work under "
+                f"`if __name__ == '__main__':`, and if you trust it, name it: {VARIABLE}=SCRIPT.py"
+            )
     for place in _vouched_for():
-        if module not in sys.modules and module == (Path(place).stem if place.endswith(".py") else place):
-            _import(place)
+        if module == (Path(place).stem if place.endswith(".py") else place):
+            _import(place)  # It refuses a second file of that name.
     if module not in sys.modules:
         raise VadError(
             f"The {kind} {name!r} is in code of its own, which is not run unasked. "
@@ -60,14 +63,6 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
     if (found := vars(sys.modules[module]).get(attribute)) is None:
         raise VadError(f"The module {module} has no {attribute!r}.")
     return found
-
-
-def code_hash(thing: Any) -> str:
-    """Of a class or a module. Comments and layout do not count. Empty if its source cannot be had."""
-    try:
-        return hashlib.sha256(ast.unparse(ast.parse(dedent(inspect.getsource(thing)))).encode()).hexdigest()[:16]
-    except (OSError, TypeError, SyntaxError):
-        return ""
 
 
 def _vouched_for() -> list[str]:

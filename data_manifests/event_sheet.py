@@ -14,12 +14,15 @@ from ..core.timeline import SNIPPET_FRAMES
 from . import values
 from .manifest import Video
 from .names import Names
-from .tables import Table, read_table
+from .tables import Table, misspelt, read_table
 from .values import OVERRUN_SECONDS, cell, required
 
 FILE_COLUMNS = ("file", "filename", "file_name", "video", "path")
 SECONDS_COLUMNS = (("start", "start_seconds", "start_time"), ("end", "end_seconds", "end_time"))
 FRAME_COLUMNS = (("start_frame",), ("end_frame",))
+ANOTHER_EVENT = re.compile(r"(start|end)(_(seconds|time|frame))?[_.(]*\d+\)?|(start|end)_?\d+_(seconds|time|frame)")
+SAYS_NORMAL = re.compile(r"normal|none|nothing|negative|ok|no (event|anomaly|incident)s?", re.IGNORECASE)
+LIKE_A_LABEL = re.compile(r"anomal|abnormal|class|label|event|incident")
 
 
 def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Callable[[Video], bool]) -> list[Video]:
@@ -32,7 +35,7 @@ def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Calla
     # A spreadsheet turns a typed 0:04 into 00:04:00. One time that shows whole seconds rules that out.
     texts = (text for sheet in table.sheets for row in sheet.rows.values() for text in row)
     shows_seconds = any(re.fullmatch(r"\d+:\d+:(?!00)\d\d", text) for text in texts)
-    listed: dict[str, Video] = {}
+    listed, bare = dict[str, Video](), list[str]()
     events: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
 
     def parse_time(text: str) -> float:
@@ -52,6 +55,12 @@ def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Calla
             events[name]["anomaly_frames"].append(event)
         if event and label == 0:
             raise ValueError("the label is normal, yet the row has an event")
+        if not event and "label" not in cells:
+            if said := next((c for c, text in cells.items() if c != file and _says_normal(c, text)), None):
+                raise ValueError(
+                    f"{said} is {cells[said]!r}, but a row means abnormal. Remove it, or add a label column"
+                )
+            bare.append(name)
         if len(events[name]) > 1:
             raise ValueError(f"{name} has events in seconds and in frames; use one of the two")
         first = listed.setdefault(name, replace(video, label=label, category=None))
@@ -61,6 +70,12 @@ def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Calla
             listed[name] = replace(first, category=cells["category"])
 
     table.parse(read_row)
+    if bare and len(bare) < len(listed) == len(videos) and all(each.label for each in listed.values()):
+        refuse_any(
+            f"{path} lists every video, so none would be normal. Remove the normal ones, or add a label column. "
+            "These have no times:",
+            [video.video_id for video in videos if video.label is None and video.video_id in bare],
+        )
     labelled, presumed = [], 0
     for video in videos:
         if row := listed.get(video.video_id):
@@ -76,6 +91,10 @@ def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Calla
             *(path, len(listed), counted(len(videos), "video"), presumed),
         )
     return labelled
+
+
+def _says_normal(column: str, text: str) -> bool:
+    return bool(SAYS_NORMAL.fullmatch(text) or (LIKE_A_LABEL.search(column) and values.LABELS.get(text.lower()) == 0))
 
 
 def _column(cells: dict[str, str], spellings: Sequence[str]) -> str:
@@ -100,6 +119,11 @@ def _check_tabs(table: Table, names: Names) -> None:
         if not any(all(set(each) & set(sheet.columns) for each in pair) for pair in (SECONDS_COLUMNS, FRAME_COLUMNS)):
             place = f"The tab {sheet.tab!r} of {table.path}" if sheet.tab else table.path
             raise VadError(f"{place} needs the columns file, start and end; or file, start_frame and end_frame.")
+        refuse_any(f"{table.path} seems to have misspelt columns:", misspelt(sheet.columns, ["label", "category"]))
+        refuse_any(
+            f"{table.path} has columns that are not read. Give each event a row of its own:",
+            filter(ANOTHER_EVENT.fullmatch, sheet.columns),
+        )
     for tab, texts in table.unread.items():
         for text in texts:
             with suppress(ValueError):

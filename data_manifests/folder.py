@@ -1,15 +1,20 @@
 """A manifest from a folder of the user's own videos."""
 
+import filecmp
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
-from ..core.errors import VadError, refuse_any
+from ..core.errors import VadError, listing, refuse_any
+from ..core.identity import sample_hash
 from ..core.progress import counted, log, pass_over, some_of
 from . import values
 from .event_sheet import label_from_sheet
 from .folder_labels import FolderLabels
 from .manifest import Video
+from .media import size_of
 from .split import TEST_SHARE, assign_splits, describe_split, with_splits
 from .survey import Survey, find_videos
 
@@ -70,6 +75,8 @@ def folder_manifest(
             videos, Path(labels), lambda video: not (only_listed or by_folder.is_left_open(relative[video.path].parent))
         )
     videos = assign_splits(_grown(known, videos) if known else videos, test, val, test_groups)
+    if copies := list(_crossed_copies(videos)):
+        log.warning(listing("These files are the same, yet one is normal and one abnormal:", copies))
     if remark := describe_split(videos, "test"):
         log.warning(remark)
     return videos
@@ -83,6 +90,21 @@ def _crossed_links(root: Path, survey: Survey, by_folder: FolderLabels) -> Itera
         videos = [video for video in survey.videos if video.is_relative_to(first)] if first.is_dir() else [first]
         if any(label(alias / video.relative_to(first)) not in (None, label(video)) for video in videos):
             yield f"{alias} is the same as {first}"
+
+
+def _crossed_copies(videos: Sequence[Video]) -> Iterator[str]:
+    files = {video: size_of(video.path) for video in videos if video.label is not None and video.path.is_file()}
+    sizes = set.intersection(*({size for video, size in files.items() if video.label == label} for label in (0, 1)))
+    normal = dict[str, Video]()
+    for video in sorted(
+        (video for video, size in files.items() if size > 1 and size in sizes), key=attrgetter("label")
+    ):
+        with suppress(OSError):
+            sample = sample_hash([video.path])
+            if not video.label:
+                normal[sample] = video
+            elif sample in normal and filecmp.cmp(video.path, normal[sample].path, shallow=False):
+                yield f"{video.video_id} and {normal[sample].video_id}"
 
 
 def _grown(known: dict[Path, Video], found: Sequence[Video]) -> list[Video]:

@@ -6,16 +6,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from .recordings import MONTH
+
 NORMAL = "normal"
 SOUNDS_NORMAL = re.compile(
     r"(?<!ab)(?<!a)normal|\b(calm|quiet|ok|good|safe|usual|regular|ordinary|negatives?|neg|background|baseline|empty"
-    r"|nothing|none|no|not|non\w*|false|benign)\b|正常"
+    r"|nothing|none|no|not|non\w*|false|benign|peace\w*|clean|clear|fine|harmless|idle|routine|uneventful|without)\b|正常"
 )
 SOUNDS_LIKE_NO_LABEL = re.compile(
     r"\b(un(sorted|labell?ed|known|sure|checked|reviewed|titled|used)|new|misc|others?|rest|todo|to|maybe|te?mp|inbox"
     r"|incoming|raw|all|old|archives?|backups?|copy|trash|recycle|lost|latest|downloads?|exports?|out|outputs?|found"
-    r"|results?|clips|videos|footage|recordings|data|test(ing)?|train(ing)?|val(id|idation)?|review)\b"
-    r"|^(cam|camera|ch|channel)?[\W\d]*$"
+    r"|results?|clips|videos|footage|recordings|data|test(ing)?|train(ing)?|val(id|idation)?|review|ignored?|skip(ped)?"
+    r"|discard(ed)?|reject(s|ed)?|delete\w*|exclude\w*|dup(e|licate)?s?|unclear|uncertain|ambiguous|pending|later|extras?"
+    r"|thumb(nail)?s?|previews?|hold ?out|held ?out|eval(uation)?|dev|samples?)\b"
+    rf"|^((cam|camera|ch|channel|day|night|week|batch|part|set|site|session|folder|{MONTH})(\W+[a-z])?)?[\W\d]*$"
+    rf"|^\W*({MONTH})\W*$"
 )
 
 
@@ -84,7 +89,12 @@ class FolderLabels:
         asked = {PurePath(*folder.parts[: self.depth + 1]) for folder in new}
         for home, name in sorted(item for item in homes.items() if item[0] in asked):
             words = re.sub(r"[_\d]+|(?<=[a-z])(?=[A-Z])", " ", home.name).casefold()
-            if SOUNDS_NORMAL.search(words) or (_resembles(name, NORMAL) and not name.startswith(("abn", "an"))):
+            denies = any(name.rstrip("s") == f"no{other}".rstrip("s") for other in beside)
+            if (
+                denies
+                or SOUNDS_NORMAL.search(words)
+                or (_resembles(name, NORMAL) and not name.startswith(("abn", "an")))
+            ):
                 yield f"{home}: its name sounds normal"
             elif SOUNDS_LIKE_NO_LABEL.search(words.strip()):
                 yield f"{home}: its name is not that of an anomaly"

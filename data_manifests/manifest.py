@@ -1,9 +1,8 @@
 """The manifest: one row a video."""
 
-import difflib
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from ..core.boxes import Box
 from ..core.errors import VadError, refuse_any
 from . import values
-from .tables import Table, read_table
+from .tables import Table, misspelt, read_table
 from .values import cell, required
 
 COLUMNS = (
@@ -54,7 +53,8 @@ def read_rows(table: Table) -> dict[str, Video]:
     """By their place in the table."""
     path = table.path
     refuse_any(
-        f"{path} seems to have misspelt columns:", (m for sheet in table.sheets for m in _misspelt(sheet.columns))
+        f"{path} seems to have misspelt columns:",
+        (m for sheet in table.sheets for m in misspelt(sheet.columns, COLUMNS)),
     )
     rows = table.parse(partial(_parse_row, folder=path.absolute().parent, decimal_comma=table.decimal_comma))
     if not rows:
@@ -94,14 +94,6 @@ def _parse_row(cells: dict[str, str], folder: Path, decimal_comma: bool) -> Vide
         anomaly_seconds=seconds or (),
         benchmark=cell(cells, "benchmark", str.lower),
     )
-
-
-def _misspelt(columns: list[str]) -> Iterable[str]:
-    """Users' own columns are ignored, so a near miss such as `lable` would silently lose its values."""
-    absent = [column for column in COLUMNS if column not in columns]
-    for column in columns:
-        if column not in COLUMNS and (meant := difflib.get_close_matches(column, absent, 1, cutoff=0.8)):
-            yield f"{column!r}: rename it to {meant[0]!r}, or to something less like it"
 
 
 def _conflicts(rows: dict[str, Video]) -> Iterator[str]:

@@ -33,10 +33,8 @@ SEAM_SECONDS = 2.0
 """Files this far apart follow each other: names give times to the second, and recorders cut at key frames."""
 IN_UTC = {"Frigate"}
 LONGEST_PIECE_SECONDS = 60
-_MONTH = (
-    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
-)
-OF_TIME = re.compile(rf"(?!(\d+\.){{3}})({_MONTH}|\d[-_.:ymdht]?|[-_ ,])+", re.IGNORECASE)
+MONTH = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+OF_TIME = re.compile(rf"(?!(\d+\.){{3}})({MONTH}|\d[-_.:ymdht]?|[-_ ,])+", re.IGNORECASE)
 DATED = re.compile(r"(?<!\d)20\d\d|\d{6}|\d\d[-_.]\d\d[-_.]\d\d")
 _ANY_CAMERA_S = r"(rec(ord(ing)?)?|vid(eo)?|clip|event|motion|alarm|segment|footage|file|out(put)?|mov|mp4|dav|md)s?"
 ANY_CAMERA_S_FOLDER = re.compile(_ANY_CAMERA_S, re.IGNORECASE)

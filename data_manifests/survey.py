@@ -125,6 +125,8 @@ def _sort_out(survey: Survey, folder: Path, names: list[str]) -> list[Path]:
             pictures.append(name)
         elif suffix(name) == PIECE_SUFFIX:
             survey.missed[path] = "a piece of a recording, which needs one init.mp4 beside it"
+        elif suffix(name) == ".gif":
+            survey.other[path] = "a GIF, which is read only if it is named itself"
         elif suffix(name) in VIDEO_SUFFIXES or _holds_video(path):
             videos.append(name)
         elif os.access(path, os.R_OK):

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import difflib
 import io
 import re
 import zipfile
@@ -105,6 +106,14 @@ def read_table(path: Path, keys: Collection[str], *, most_rows: int = MOST_ROWS)
     return table
 
 
+def misspelt(columns: Collection[str], known: Collection[str]) -> Iterator[str]:
+    """Users' own columns are ignored, so a near miss such as `lable` would silently lose its values."""
+    absent = [column for column in known if column not in columns]
+    for column in columns:
+        if column not in known and (meant := difflib.get_close_matches(column, absent, 1, cutoff=0.8)):
+            yield f"{column!r}: rename it to {meant[0]!r}, or to something less like it"
+
+
 def read_text(path: Path) -> str:
     import ftfy
 
@@ -176,13 +185,17 @@ def _read_workbook(path: Path, keys: Collection[str], most_rows: int) -> Table:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        book, formulas = (
+            openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=values)
+            for values in (True, False)
+        )
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
         raise VadError(f"{path} is not a workbook ({error}). Save it again, as .xlsx or CSV.") from None
     table = Table(path, [])
-    for tab in book.worksheets:
-        tab.reset_dimensions()  # Some programs understate them, which would cut rows off.
-        rows = ([_as_typed(cell) for cell in row] for row in tab.iter_rows())
+    for tab, written in zip(book.worksheets, formulas.worksheets, strict=True):
+        for each in (tab, written):
+            each.reset_dimensions()  # Some programs understate them, which would cut rows off.
+        rows = (list(map(_as_typed, *pair)) for pair in zip(tab.iter_rows(), written.iter_rows(), strict=True))
         if header := _find_header(rows, keys):
             if tab.sheet_state != "visible":
                 raise VadError(f"{path} has the header on a hidden tab, {tab.title!r}. Show that tab, or delete it.")
@@ -221,9 +234,11 @@ def _check_size(path: Path, size: int) -> None:
         raise VadError(f"{path} holds {size / 1e6:,.0f} MB; the limit for a table is {MOST_BYTES // 10**6} MB.")
 
 
-def _as_typed(cell: Any) -> str:
+def _as_typed(cell: Any, written: Any) -> str:
     """Undo what a spreadsheet does to `001` and `0:04`, as far as the cell's format tells."""
     value = cell.value
+    if value is None and cell.data_type == "n" and written.data_type == "f":
+        return f"{written.value} (a formula with no result; open the file in a spreadsheet, and save it)"
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
     if isinstance(value, datetime.timedelta):

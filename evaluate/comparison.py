@@ -42,7 +42,7 @@ class Column:
         facts = {
             "selection": selection,
             "chance": chance,
-            "recipe_trusted": any(each["recipe_trusted"] for each in runs),
+            **{key: max(each[key] for each in runs) for key in ("recipe_trusted", "code_changed", "calibrated_on")},
         }
         return across_seeds(runs) | {key: first[key] for key in shared} | facts
 
@@ -170,11 +170,13 @@ def _are_seeds(one: Evaluation, others: Sequence[Evaluation]) -> bool:
 
 
 def _names(groups: Sequence[Sequence[Evaluation]]) -> list[str]:
-    """The models', or else the runs', or else those with numbers."""
-    for key in ("scorer", "run"):
-        if len(set(names := [group[0].metrics.get(key) or group[0].metrics["scorer"] for group in groups])) == len(
-            groups
-        ):
+    """The models', or else the runs' and the files' with their folders, or else those with numbers."""
+    firsts = [group[0].metrics for group in groups]
+    for names in (
+        [each["scorer"] for each in firsts],
+        [each.get("run") or each.get("file") or each["scorer"] for each in firsts],
+    ):
+        if len(set(names)) == len(groups):
             return names
     return [f"{name} ({number})" for number, name in enumerate(names, 1)]
 

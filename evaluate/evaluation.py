@@ -16,9 +16,9 @@ from ..data_manifests.official import shortfall
 from ..data_manifests.recordings import origin_of
 from ..detect import UNTRAINED_RULE, EventRule, Scorer, Scores, find_events
 from ..runs import Prompts
-from ..store import FeatureSet, Streams
+from ..store import FeatureSet, Inventory, Streams
 from .errors import Error, errors_of, tallies
-from .leaks import Fingerprints, refuse_leaks
+from .leaks import refuse_leaks, twins
 from .metrics import Draws, bootstrap, compute_metrics
 from .results import Result
 from .score_files import events_frame, read_scores, scores_frame
@@ -28,7 +28,7 @@ from .wording import METRICS
 
 if TYPE_CHECKING:
     from ..extract import WeightFiles
-    from ..runs import Run
+    from ..runs import Run, RunRecord
 
 SAMPLED_ROWS = 8
 
@@ -135,8 +135,9 @@ class Evaluator:
             "seed": record and record.seed,
             "recipe_trusted": trust_recipe,
         }
-        learnt, method = (record.videos, record.method) if record else ({}, None)
-        return self._from_store(scorer, streams, learnt, facts, training_log=run.log, method=method)
+        if record:
+            facts["code_changed"] = record.has_other_code
+        return self._from_store(scorer, streams, record, facts, training_log=run.log, method=record and record.method)
 
     def zero_shot(
         self,
@@ -156,14 +157,14 @@ class Evaluator:
         if [recipe.backbone for recipe in streams.recipes[1:]] not in ([], ["motion"]):
             raise VadError("Prompts need one set of CLIP's features, which one of motion may follow.")
         scorer = prompt_scorer(target_for("", streams.recipes[0], weights), Prompts(prompts=tuple(prompts)))
-        return self._from_store(lambda _: scorer, streams, {}, facts)
+        return self._from_store(lambda _: scorer, streams, None, facts)
 
     def score_file(self, path: Path | str) -> Evaluation:
         self._rule = self._given_rule or EventRule()
         scores = read_scores(Path(path), self._all)
         missing = self._admit({v.video_id: f"not in {path}" for v in self.videos if v.video_id not in scores})
-        results = self.results(scores)
-        return self._evaluation(results, {"scorer": Path(path).name, "missing": missing})
+        results, file = self.results(scores), "/".join(Path(path).absolute().parts[-2:])
+        return self._evaluation(results, {"scorer": Path(path).name, "file": file, "missing": missing})
 
     def results(self, scores: Mapping[str, Scores]) -> list[Result]:
         """Each scored video with its labels, joined by id."""
@@ -182,14 +183,14 @@ class Evaluator:
         self,
         scorer_for: Callable[[Video], Scorer],
         streams: Streams,
-        learnt: Fingerprints,
+        record: "RunRecord | None",
         facts: dict[str, Any],
         **others: Any,
     ) -> Evaluation:
         inventory = streams.inventory(self.videos)
         facts["features"] = [each.name for each in streams.sets]
         facts["missing"] = self._admit(inventory.failed | inventory.absent)
-        facts["duplicates"] = refuse_leaks(learnt, inventory.ready, inventory.fingerprints)
+        facts |= self._history(record, streams, inventory, facts) if record else {"duplicates": []}
         scores, samples = {}, {}
         with progress_bar("Scoring", sum(inventory.rows.values()), "rows") as progress:
             for video in inventory.ready:
@@ -199,10 +200,29 @@ class Evaluator:
         results = self.results(scores)
         return self._evaluation(results, facts, samples=samples, **others)
 
+    def _history(
+        self, record: "RunRecord", streams: Streams, inventory: Inventory, facts: dict[str, Any]
+    ) -> dict[str, Any]:
+        """What part these videos had in making the run."""
+        by_id = not all(recipe.backbone for recipe in [*record.recipes, *streams.recipes])
+        selected, calibrated = (
+            len(twins(each, inventory.fingerprints, by_id=by_id)) for each in (record.selected_on, record.calibrated_on)
+        )
+        found: dict[str, Any] = {
+            "duplicates": refuse_leaks(record.videos, inventory.ready, inventory.fingerprints, by_id=by_id),
+            "calibrated_on": calibrated * (self._rule.threshold == record.threshold),
+        }
+        if selected and self._split != "val" and not facts["selected_on_test"]:
+            selection = f"{facts['selection']}, which held {selected:,} OF THESE VIDEOS, so the figures are optimistic"
+            found |= {"selected_on_test": True, "selection": selection}
+        return found
+
     def _admit(self, missing: dict[str, str]) -> dict[str, str]:
         lines = [f"{name}: {cause}" for name, cause in sorted(missing.items())]
         if not self._allow_missing or len(missing) == len(self.videos):
-            refuse_any("These videos cannot be scored. Supply them, or pass --allow-missing to leave them out:", lines)
+            refuse_any(
+                "These videos cannot be scored. Supply them; or vad-eval --allow-missing leaves them out:", lines
+            )
         pass_over(missing)
         return missing
 

@@ -81,6 +81,9 @@ def caveats(metrics: dict[str, Any]) -> list[str]:
         "so the frame and event metrics leave those out.",
         metrics.get("split_caveat"),
         metrics.get("recipe_trusted") and "The features' recipe was vouched for, not checked.",
+        metrics.get("code_changed") and "The model's code has changed since it was trained.",
+        metrics.get("calibrated_on")
+        and f"The threshold was set on {metrics['calibrated_on']:,} of these videos, so it flatters on them.",
         metrics.get("missing") and f"Left out, for lack of scores: {some_of(metrics['missing'])}.",
         metrics.get("duplicates")
         and f"The benchmark's own split has {counted(len(metrics['duplicates']), 'training video')} among these, under "

@@ -1,4 +1,4 @@
-"""Reading published weights, without running pickled code."""
+"""Weights on disk. Reading published ones runs no pickled code."""
 
 import argparse
 import re
@@ -62,3 +62,9 @@ def load_strictly(network: nn.Module, state: State) -> None:
         [f"{len(keys)} tensors {problem}, such as {keys[0]}" for problem, keys in problems.items() if keys],
     )
     network.load_state_dict({key: value.float() for key, value in state.items()}, strict=False, assign=True)
+
+
+def serialised(state: State, metadata: dict[str, str] | None = None) -> bytes:
+    """As safetensors, which refuses tensors that share memory, as tied weights do."""
+    copies = {key: each.to("cpu", copy=True, memory_format=torch.contiguous_format) for key, each in state.items()}
+    return safetensors.torch.save(copies, metadata)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from ..core.identity import Fingerprint
 from ..core.records import StoredRecord
-from ..models import Model, find_model
+from ..models import Model, code_of, find_model
 from ..models.vadhoi.settings import FORMAT_1
 from ..store import Recipe
 from .lessons import Teaching
@@ -39,7 +39,7 @@ class RunRecord(StoredRecord):
     kept_step: int | None = None
     made_with: dict[str, str] = {}  # noqa: RUF012
     code: str | None = None
-    """For a model of the user's own, a hash of its file."""
+    """For a model of the user's own, a hash of its code; or empty, if its source could not be had."""
     teaching: Teaching | None = None
     """If it has learnt from verdicts."""
 
@@ -52,18 +52,13 @@ class RunRecord(StoredRecord):
     @property
     def method(self) -> str:
         """All of it that does not follow from the seed."""
-        own = {
-            "seed",
-            "threshold",
-            "kept_step",
-            "made_with",
-            "teacher",
-            "context",
-            "calibrated_on",
-            "selected_on",
-            "videos",
-        }
-        return repr([self.model_dump(exclude=own), sorted(self.videos), self.teacher is None])
+        own = {"seed", "threshold", "kept_step", "made_with", "context", "calibrated_on", "selected_on", "videos"}
+        return repr([self.model_dump(exclude=own), sorted(self.videos), sorted(self.selected_on)])
+
+    @property
+    def has_other_code(self) -> bool:
+        """Than its model has now."""
+        return self.code is not None and self.code != code_of(self.model)
 
     def build_model(self) -> Model:
         kind = find_model(self.model)
@@ -79,6 +74,8 @@ class RunRecord(StoredRecord):
             return [*lines, "lessons from verdicts"]
         if self.model == other.model and self.code != other.code:
             return [*lines, "other code for its model"]
+        if self.model == other.model and self.code == "":
+            return [*lines, "perhaps other code for its model, which is in no file"]
         if self.model == other.model:
             ours, theirs = (
                 find_model(self.model).Settings.parse(each.model_settings, "the run") for each in (self, other)

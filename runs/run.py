@@ -7,7 +7,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
@@ -15,8 +14,8 @@ from ..core.errors import VadError
 from ..core.files import prepare_folder, write_bytes
 from ..core.progress import counted, log
 from ..data_manifests.tables import read_table, write_table
-from ..models import Model, code_of
-from ..models.checkpoints import load_strictly, read_checkpoint
+from ..models import Model
+from ..models.checkpoints import load_strictly, read_checkpoint, serialised
 from ..models.published import load_published
 from .folder import RunFolder
 from .lessons import UNTRAINED, Lessons
@@ -60,7 +59,7 @@ class Run:
         if record.model == UNTRAINED:
             return cls(record.model, None, scaling, record, path=path, lessons=lessons)
         categories = {name: state.pop(f"category.{number}") for number, name in enumerate(record.categories)}
-        if record.code != code_of(record.model):
+        if record.has_other_code:
             log.warning("The code of %s has changed since %s was trained, and so may its scores.", record.model, path)
         load_strictly(model := record.build_model(), state)
         rows = read_table(folder.log, ["step"]).parse(lambda cells: {k: float(v) for k, v in cells.items()})
@@ -74,8 +73,8 @@ class Run:
         state |= {
             f"lesson.{n}": torch.tensor(each) for n, each in zip(Lessons._fields, self.lessons or (), strict=False)
         }
-        state |= {f"category.{number}": each.clone() for number, each in enumerate(self.categories.values())}
-        weights = safetensors.torch.save({key: value.cpu().contiguous() for key, value in state.items()})
+        state |= {f"category.{number}": each for number, each in enumerate(self.categories.values())}
+        weights = serialised(state)
         folder = RunFolder(prepare_folder(path))
         write_bytes(folder.weights, weights)
         columns = list(dict.fromkeys(column for row in self.log for column in row))

@@ -1,5 +1,6 @@
 """Bring features that were extracted elsewhere into a store."""
 
+import dataclasses
 import difflib
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import numpy as np
 
 from ..core.errors import VadError, VideoError, look_up, refuse_any
 from ..core.identity import fingerprint
-from ..core.progress import counted, progress_bar, some_of
+from ..core.progress import counted, log, progress_bar, some_of
 from ..core.timeline import DEFAULT_FPS, SNIPPET_FRAMES, Timeline
 from ..data_manifests import Video
 from ..data_manifests.names import without_suffix
@@ -46,25 +47,30 @@ def import_features(
         endings = Counter(f"_{path.stem.rpartition('_')[2]}" for path in strays if "_" in path.stem)
         advice = f" If their names end in one of {some_of(endings)}, choose it with --suffix." if endings else ""
         raise VadError(f"No .npy file under {folder} is named after a video, such as {videos[0].video_id}.npy.{advice}")
-    if segments:
-        refuse_any(
-            "Segments need each video's length. Fill in the manifest's frames column (vad-manifest --frames):",
-            [video.video_id for video in videos if video.video_id in dumps and not video.frames],
-        )
     axes = look_up("axis order", axes, {a: a for a in AXES}) if axes else infer_axes(list(dumps.values()))
     crops, width = _usual_shape(dumps, axes)
     order = look_up("crop order", crop_order, CROP_ORDERS) if crop_order else [f"crop-{c}" for c in range(crops)]
     recipe = Recipe(
         width=width, crops=tuple(order[:crops]), rows="segments" if segments else "snippets", source=source or name
     )
-    _refuse_a_wrong_layout([video for video in videos if video.video_id in dumps], dumps, axes, recipe)
+    stored = FeatureSet(store, name) if FeatureSet.is_started(store, name) and not replace else None
+    due = [
+        v for v in videos if v.video_id in dumps and not (stored and (e := stored.entry(v.video_id)) and not e.failure)
+    ]
+    measured = {video.video_id: _measured(video, dumps[video.video_id], axes, recipe) for video in due}
+    refuse_any(
+        "Segments need each video's length. Fill in the manifest's frames column (vad-manifest --frames):",
+        [name for name, video in measured.items() if segments and not video.frames],
+    )
+    _refuse_a_wrong_layout([measured.get(v.video_id, v) for v in videos if v.video_id in dumps], dumps, axes, recipe)
     feature_set = FeatureSet.create(store, name, recipe)
 
     summary, changed = Summary(), []
     for video in videos:
         entry, dump = feature_set.entry(video.video_id), dumps.get(video.video_id)
         if entry and not entry.failure:
-            same_times = video.frames in (None, entry.frames[-1]) and entry.suits_fps(video.fps)
+            own = measured.get(video.video_id, video)
+            same_times = own.frames in (None, entry.frames[-1]) and entry.suits_fps(own.fps)
             if not dump or (
                 same_times and feature_set.is_current(entry, fingerprint(dump.paths), dump.paths, strict=replace)
             ):
@@ -81,13 +87,18 @@ def import_features(
                 summary.failed[video.video_id] = f"no file under {folder} is named after it" + _renamed(video, strays)
                 continue
             try:
-                _import_video(feature_set, video, dumps[video.video_id], axes)
+                _import_video(feature_set, measured[video.video_id], dumps[video.video_id], axes, video.fps)
                 summary.stored.add(video.video_id)
             except VideoError as error:
                 feature_set.record_failure(video.video_id, str(error))
                 summary.failed[video.video_id] = str(error)
             progress.update()
     feature_set.write_index()
+    if assumed := [name for name in summary.stored if not measured[name].fps]:
+        log.warning(
+            "%g frames a second are assumed for %s. Give any other rate in the manifest's fps column.",
+            *(DEFAULT_FPS, counted(len(assumed), "video")),
+        )
     return summary
 
 
@@ -127,6 +138,28 @@ def _renamed(video: Video, strays: Sequence[Path]) -> str:
     return f"; if {stems[near[0]].name} is its file, renamed, give that its name back" if near else ""
 
 
+def _measured(video: Video, dump: Dump, axes: str | None, recipe: Recipe) -> Video:
+    """With what the manifest leaves open taken from the video itself, if that is at hand."""
+    if (video.fps and (video.frames or recipe.rows == "snippets")) or not video.path.is_file():
+        return video
+    from ..data_manifests.containers import declared_fps, most_frames_and_seconds, open_video
+
+    try:
+        container, stream = open_video(video.path)
+        with container:
+            fps = video.fps or declared_fps(container, stream)
+        (frames, seconds), rows = most_frames_and_seconds(video.path, None), len(dump.open(axes)[0])
+    except VideoError:
+        return video
+    if not (frames and fps):
+        return video
+    if not video.frames and recipe.rows == "snippets":
+        for rate in (fps, DEFAULT_FPS):  # Some extractors resample first.
+            if abs(rows * SNIPPET_FRAMES - seconds * rate) <= 2 * SNIPPET_FRAMES:
+                return dataclasses.replace(video, fps=rate)
+    return dataclasses.replace(video, frames=video.frames or frames, fps=fps)
+
+
 def _timeline(video: Video, rows: int, recipe: Recipe) -> Timeline:
     frames, fps = video.frames or rows * SNIPPET_FRAMES, video.fps or DEFAULT_FPS
     if recipe.rows == "segments":
@@ -139,7 +172,7 @@ def _timeline(video: Video, rows: int, recipe: Recipe) -> Timeline:
     return Timeline.of_snippets(rows, frames, fps)
 
 
-def _import_video(feature_set: FeatureSet, video: Video, dump: Dump, axes: str | None) -> None:
+def _import_video(feature_set: FeatureSet, video: Video, dump: Dump, axes: str | None, given_fps: float | None) -> None:
     recipe, crops = feature_set.recipe, dump.open(axes)
     rows, width = crops[0].shape
     if (len(crops), width) != (len(recipe.crops), recipe.width):
@@ -151,6 +184,6 @@ def _import_video(feature_set: FeatureSet, video: Video, dump: Dump, axes: str |
     try:
         for start in range(0, rows, ROWS_AT_ONCE):
             writer.append(np.stack([crop[start : start + ROWS_AT_ONCE] for crop in crops], axis=1))
-        writer.commit(timeline, source, assumed_fps=video.fps or DEFAULT_FPS, given_fps=video.fps)
+        writer.commit(timeline, source, assumed_fps=video.fps or DEFAULT_FPS, given_fps=given_fps)
     finally:
         writer.discard()

@@ -30,7 +30,9 @@ class Needs:
                     changed += [video.video_id] * any(each in stored for each in own)
                 progress.update()
         if not replace:
-            refuse_any("These videos were stored from another file or at another fps. Pass --replace:", changed)
+            refuse_any(
+                "These videos were stored from another file or at another fps. Give vad-extract --replace:", changed
+            )
         for video, own in lacking.items():
             if names := [each.name for each in own if not self._reuse(each, video)]:
                 self.videos.append(video)

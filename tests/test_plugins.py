@@ -40,7 +40,7 @@ def elsewhere(tmp_path, monkeypatch):
 def forget():
     """As a new process would have."""
     os.environ["VAD_PLUGINS"] = ""
-    for module in ("tiny", "colours"):
+    for module in ("tiny", "colours", "parts"):
         sys.modules.pop(module, None)
 
 
@@ -133,6 +133,89 @@ def test_a_wrong_name_is_explained(tmp_path, name, cause):
     made_up(tmp_path)
     Path("json.py").write_text(TINY)
     assert cause in run(*TRAIN, "--model", name, status=2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ("SIDE = 4", "SIDE = 2", True),
+        ("return 2 * x", "return 3 * x", True),
+        ("pictures * GAIN['red']", "pictures / GAIN['red']", True),
+        ("GAIN['red'] = 1", "GAIN['red'] = 5", True),
+        ("UNUSED = 1", "UNUSED = 2", False),
+        ("print(1)", "print(2)", False),
+    ],
+)
+def test_all_the_code_that_a_class_uses_counts_and_no_other(old, new, counts):
+    files = {
+        "parts.py": "UNUSED = 1\ndef scaled(x):\n    return 2 * x",
+        "colours.py": "from parts import scaled\nSIDE = 4\nGAIN = {}\nGAIN['red'] = 1\n"
+        + COLOURS.replace("pictures, 4", "scaled(pictures * GAIN['red']), SIDE")
+        + "if __name__ == '__main__':\n    SIDE = print(1)",
+    }
+    hashes = set()
+    for edit in [(old, old), (old, new)]:
+        forget()
+        for name, text in files.items():
+            Path(name).write_text(text.replace(*edit))
+        hashes.add(plan_targets(["colours:Colours"])[0].recipe.weights)
+    assert len(hashes) == 1 + counts
+
+
+def test_a_benchmark_never_takes_stored_features_for_other_ones(cameras):
+    def benchmark(*flags, status=0):
+        forget()
+        model = "--model", "contrast:colours:Colours:2", "--seeds", 1
+        return run("vad-benchmark", cameras / "m.csv", *model, "--out", "out", *flags, status=status)
+
+    benchmark("--crops", 1)
+    assert "it has 1 crop, unlike --crops 5" in benchmark("--crops", 5, status=2)
+    Path("colours.py").write_text(COLOURS.replace("pictures, 4", "-pictures, 4"))
+    assert "its code or its weights have changed" in benchmark(status=2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (".squeeze(-1), embedding)", ", embedding)", "must give logits of (2, 32)"),
+        ("Output(self.classify(embedding).squeeze(-1), embedding)", "embedding", "must return Output"),
+        ("top.float(), batch.labels", "top.float(), batch.labels, reduction='none'", "tensors of one number"),
+        ("self.top_k = settings.top_k", "self.top_k = int(nn.Linear(3, 1).weight.ne(9).sum())", None),
+        ("        self.classify =", "        self.again = self.encode\n        self.classify =", None),
+    ],
+)
+def test_a_model_trains_or_its_mistake_is_named(tmp_path, old, new, cause):
+    made_up(tmp_path)
+    Path("tiny.py").write_text(TINY.replace(old, new))
+    assert old in TINY and (cause or "") in run(*TRAIN, "--model", "tiny:Tiny", status=2 if cause else 0)
+    assert cause or Run.load("run").model
+
+
+@pytest.mark.parametrize(
+    "setting", ["size = (64, 64)", "mean = 0.5", "std = (1, 1, 0)", "places = range(1, 17)", "__init__ = sized"]
+)
+def test_a_backbone_s_bad_setting_is_named(setting):
+    sized = "def sized(self):\n    nn.Module.__init__(self)\n    self.size = 64\n"
+    Path("colours.py").write_text(sized + COLOURS.replace("size = 64", setting))
+    with pytest.raises(VadError, match=setting.split()[0]):
+        plan_targets(["colours:Colours"])
+
+
+def test_a_model_from_a_script_loads_once_the_script_is_named_and_two_files_of_one_name_are_refused(tmp_path):
+    made_up(tmp_path)
+    run(*TRAIN, "--model", "tiny:Tiny")
+    forget()
+    record = Path("run/run.json")
+    record.write_text(record.read_text().replace("tiny:Tiny", "__main__:Tiny"))
+    with pytest.raises(VadError, match="VAD_PLUGINS=SCRIPT"):
+        Run.load("run")
+    os.environ["VAD_PLUGINS"] = "tiny.py"
+    assert not Run.load("run").record.has_other_code
+    Path("old").mkdir()
+    os.environ["VAD_PLUGINS"] += f",{shutil.copy('tiny.py', 'old')}"
+    record.write_text(record.read_text().replace("__main__", "tiny"))
+    with pytest.raises(VadError, match="the name of another module"):
+        Run.load("run")
 
 
 def test_the_data_set_gives_the_store_s_features(tmp_path):

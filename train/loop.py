@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import safetensors
-import safetensors.torch
 import torch
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
@@ -18,7 +17,7 @@ from ..core.errors import VadError
 from ..core.files import write_bytes
 from ..core.progress import log, progress_bar
 from ..models import Batch
-from ..models.checkpoints import State
+from ..models.checkpoints import State, serialised
 from ..runs import RunRecord
 from .board import Logger
 from .data import TrainingData
@@ -86,6 +85,8 @@ class Trainer:
         torch.manual_seed(int(np.random.SeedSequence([self._plan.seed, self.step]).generate_state(1)[0]))
         with self._compute.autocast():
             terms = self._model.train().losses(batch)
+        if not (isinstance(terms, dict) and all(getattr(term, "ndim", None) == 0 for term in terms.values())):
+            raise VadError(f"The losses of {self._plan.model} must be a dict from names to tensors of one number.")
         values = torch.stack([term.float() for term in terms.values()])
         self._optimiser.zero_grad()
         self._loss_scaler.scale(values.sum()).backward()
@@ -130,9 +131,9 @@ class Trainer:
         parts = {"model": self._model.state_dict(), "best": self.best, **self._optimiser.state_dict()["state"]}
         if self.kept is not self._model:
             parts["average"] = self.kept.state_dict()
-        tensors = {f"{part}/{key}": x.cpu().contiguous() for part, state in parts.items() for key, x in state.items()}
+        tensors = {f"{part}/{key}": x for part, state in parts.items() for key, x in state.items()}
         facts = [self.step, self.best_step, self._best_value, self.log, self._loss_scaler.state_dict()]
-        write_bytes(path, safetensors.torch.save(tensors, {"facts": json.dumps(facts)}))
+        write_bytes(path, serialised(tensors, {"facts": json.dumps(facts)}))
 
     def _restore(self, path: Path) -> None:
         parts: dict[str, State] = {}

@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from ..core.device import Compute
 from ..core.errors import VadError, refuse_any
 from ..core.identity import sha256
@@ -18,6 +16,7 @@ from ..data_manifests import Video, in_split
 from ..detect import ModelScorer, safe_threshold
 from ..evaluate import refuse_leaks, score_videos, write_scores
 from ..models import DEFAULT_MODEL, Model, code_of, model_name
+from ..models.registry import outline
 from ..runs import Run, RunFolder, RunRecord, resolve_settings
 from ..store import Inventory, Streams
 from .board import board, require_board
@@ -76,8 +75,8 @@ class Training:
         refuse_leaks(self._training.fingerprints, self._held_out, streams.inventory(self._held_out).fingerprints)
         model_settings, self._settings = resolve_settings(self._model, options.preset, options.config or {})
         self._plan = self._make_plan(model_settings.model_dump())
-        with torch.device("meta"):
-            self._needs_teacher = self._plan.build_model().needs_teacher
+        widths = [recipe.width for recipe in streams.recipes]
+        self._needs_teacher = outline(self._model, widths, model_settings, self._settings.segments).needs_teacher
         if options.teacher and not self._needs_teacher:
             raise VadError(f"--teacher has no use: with these settings {self._model} takes no pseudo labels.")
 

@@ -1,6 +1,8 @@
 """Folders of numbered pictures."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import av
 import numpy as np
@@ -18,6 +20,7 @@ class FolderDecoder(Decoder):
         fps = self.assumed_fps = self.fallback_fps
         self.expected_frames, self.expected_seconds = len(files), len(files) / fps
         self.remarks += [] if self.fps else [f"pictures have no times, so {fps:g} a second is assumed (--fps)"]
+        self.remarks += [f"its numbering skips after {name}, which is closed up" for name in _before_holes(files)[:1]]
         unreadable = []
         for number, file in enumerate(files):
             try:
@@ -34,6 +37,13 @@ class FolderDecoder(Decoder):
             yield Frame(number, number / fps, 1 / fps, picture)
         if unreadable:
             self.damage.append(f"{len(unreadable)} of {len(files)} pictures cannot be read, such as {unreadable[0]}")
+
+
+def _before_holes(files: Sequence[Path]) -> list[str]:
+    """If nearly all are numbered in even steps, which names that are times are not."""
+    steps = np.diff([float(re.findall(r"\d+", file.stem)[-1][-15:]) for file in files])
+    usual = steps == np.median(steps) if steps.size else steps > 0
+    return [files[place].name for place in np.flatnonzero(~usual).tolist()] if usual.sum() > 0.9 * usual.size else []
 
 
 def _to_frame(image: Image.Image) -> av.VideoFrame:

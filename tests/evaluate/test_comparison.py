@@ -8,7 +8,9 @@ import pytest
 
 from tests.support.commands import run
 from tests.support.features import made_up
+from vad.core.errors import VadError
 from vad.evaluate import Comparison, Evaluator, write_scores
+from vad.evaluate.wording import caveats
 from vad.runs import Run
 from vad.train import train_model
 
@@ -71,3 +73,27 @@ def test_results_as_data_frames(trained):
         *evaluation.metrics["intervals"]["auc"],
         0.5,
     ]
+
+
+def test_videos_that_had_a_part_in_the_run_are_never_taken_for_unseen(tmp_path):
+    videos, store = made_up(tmp_path, val=8), tmp_path / "store"
+    trained = train_model(
+        videos, store, ["signal"], tmp_path / "run", config={"training": {"steps": 2, "select": "val"}}
+    )
+    assert not caveats(Evaluator(videos).run(trained, store).metrics)
+    moved = [replace(video, split="test") if video.split == "val" else video for video in videos]
+    weights, threshold = caveats(Evaluator(moved).run(trained, store).metrics)
+    assert "8 OF THESE VIDEOS" in weights and "set on 4 of these videos" in threshold
+    with pytest.raises(VadError, match="both learnt from and held out"):
+        Evaluator(videos, split="all").run(trained, store, ["noise"], trust_recipe=True)
+
+
+def test_score_files_of_one_name_are_told_apart_by_their_folders(trained, tmp_path):
+    folder, videos = trained
+    evaluator, files = Evaluator(videos), [tmp_path / name / "scores.csv" for name in ("ours", "theirs")]
+    results = evaluator.run(Run.load(folder / "blind"), folder / "store").results
+    for file in files:
+        file.parent.mkdir()
+        write_scores(file, {result.video.video_id: result.scores for result in results})
+    columns = Comparison([evaluator.score_file(file) for file in files]).columns
+    assert [column.name for column in columns] == ["ours/scores.csv", "theirs/scores.csv"]

@@ -28,7 +28,11 @@ def listed(folder, field="label"):
 
 
 @pytest.mark.parametrize(
-    "name", ["Normal_night", "unsorted", "nromal", "NonViolence", "no_fight", "2026-03-01", "cam2", "test", "gate"]
+    "name",
+    [
+        *("Normal_night", "unsorted", "nromal", "NonViolence", "no_fight", "2026-03-01", "cam2", "test", "gate"),
+        *("notheft", "peaceful", "ignore", "duplicates", "day1", "Camera A", "May 2024", "holdout"),
+    ],
 )
 def test_a_doubtful_folder_is_asked_about(tmp_path, name):
     tree(tmp_path, "normal/gate/1.mp4", "theft/gate/2.mp4", f"{name}/3.mp4")
@@ -95,6 +99,36 @@ def test_every_tab_with_the_header_is_read(tmp_path):
     assert listed(tmp_path, "anomaly_seconds") == {"gate1.mp4": ((1, 2),), "gate2.mp4": (), "yard1.mp4": ((3, 4),)}
     for tabs, cause in [({"yard": yard[2:]}, "lacks the header"), ({"hidden": yard}, "hidden tab")]:
         assert cause in make(tmp_path, "--labels", workbook(tmp_path / "e.xlsx", gate=gate, **tabs), status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,start,end,lable\na,1,2,1\nb,,,0", "rename it to 'label'"),
+        ("file,start,end,Start 2,End 2\na,1,2,4,5", "a row of its own"),
+        ("file,start,end,category\na,1,2,theft\nb,,,Normal", "category is 'Normal'"),
+        ("file,start,end,is_anomaly\na,1,2,1\nb,,,0", "is_anomaly is '0'"),
+        ("file,start,end\na,1,2\nb,,\nc,,", "lists every video"),
+    ],
+)
+def test_a_sheet_that_may_mean_something_else_is_refused(tmp_path, text, cause):
+    tree(tmp_path, "a.mp4", "b.mp4", "c.mp4")
+    (tmp_path / "e.csv").write_text(text)
+    assert cause in make(tmp_path, "--labels", tmp_path / "e.csv", status=2)
+
+
+def test_a_formula_without_a_result_is_no_empty_cell(tmp_path):
+    tree(tmp_path, "a.mp4", "b.mp4")
+    sheet = workbook(tmp_path / "e.xlsx", gate=[["file", "start", "end"], ["a", "=1+1", "=B2+1"]])
+    assert "a formula with no result" in make(tmp_path, "--labels", sheet, status=2)
+
+
+def test_copies_with_both_labels_are_named(tmp_path):
+    tree(tmp_path, *(names := ["normal/1.mp4", "theft/2.mp4", "theft/3.mp4"]))
+    for name, content in zip(names, ["same", "same", "else"], strict=True):
+        (tmp_path / "footage" / name).write_text(content)
+    output = make(tmp_path)
+    assert "theft/2.mp4 and normal/1.mp4" in output and "3.mp4" not in output
 
 
 def test_a_sheet_that_covers_few_videos_says_so_first(tmp_path):

@@ -5,6 +5,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.faults.test_accounting import EVENT, incident, write_frames
 from tests.support.commands import run
@@ -104,3 +105,10 @@ def test_the_rate_of_a_folder_of_frames_is_given_or_said(cameras, tmp_path):
     assert events == [pytest.approx((6, 7), abs=1)] and "30 a second is assumed (--fps)" in output
     events, output = events_of(cameras, tmp_path / "out", tmp_path / "frames", "--fps", 15)
     assert events == [EVENT] and "assumed" not in output
+
+
+def test_a_hole_in_the_numbering_of_frames_is_said(cameras, tmp_path):
+    (tmp_path / "frames").mkdir()
+    for number in [*range(1, 21), *range(41, 61)]:
+        Image.new("RGB", (64, 48), "grey").save(tmp_path / f"frames/cam2_{number:03}.png")
+    assert "numbering skips after cam2_020.png" in events_of(cameras, tmp_path / "out", tmp_path / "frames")[1]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.commands import run
+from tests.support.videos import write_scene
 from vad.store import FeatureSet
 
 NAMES = ("01_001", "01_0015", "v=A.b__#1_label_A")
@@ -90,6 +91,16 @@ def test_other_features_replace_stored_ones_only_by_flag(tmp_path):
     assert "--replace" in import_files(tmp_path, {"a": truth("bb")}, names=["a"], status=2)
     import_files(tmp_path, {}, "--replace", names=["a"])
     np.testing.assert_array_equal(FeatureSet(tmp_path, "f").features("a"), truth("bb"))
+
+
+@pytest.mark.parametrize(("rows", "flags"), [(20, []), (60, []), (32, ["--segments"])])
+def test_the_video_itself_gives_the_times_that_the_manifest_leaves_open(tmp_path, rows, flags):
+    write_scene(tmp_path / "a.mp4", 0, seconds=32, fps=10)
+    output = import_files(tmp_path, {"a": truth("a", rows, 5), "b": truth("b", rows, 5)}, *flags, names="a", frames="")
+    assert FeatureSet(tmp_path, "f").entry("a").timeline.duration == pytest.approx(32) and "assumed" not in output
+    assert "1 there already" in import_files(tmp_path, {}, *flags, "--replace", names="a", frames="")
+    if not flags:
+        assert "30 frames a second are assumed for 1 video" in import_files(tmp_path, {}, names="ab", frames="")
 
 
 def test_a_real_rtfm_file(tmp_path, shared):

@@ -202,3 +202,19 @@ def test_a_manifest_of_a_papers_data_set_runs_as_that_data_set(tmp_path):
     run("vad-manifest", "xd-violence", tmp_path / "root", "-o", tmp_path / "m.csv")
     assert plan_experiments(tmp_path / "m.csv") == plan_experiments("xd-violence")
     assert "Give no folder" in run("vad-benchmark", tmp_path / "m.csv", tmp_path, "--out", tmp_path / "out", status=2)
+
+
+def test_rows_that_rest_on_other_data_or_on_val_say_so_and_bad_settings_stop_it_first(tmp_path):
+    def benchmark(*flags, status=0):
+        common = "--store", tmp_path / "store", "--seeds", 1, "--steps", 2, "--out", tmp_path / "out"
+        return run("vad-benchmark", tmp_path / "m.csv", *common, *flags, status=status)
+
+    videos = made_up(tmp_path, val=4)
+    benchmark("--model", "contrast:signal", "--model", "rtfm:signal", "--set", "model.nothing=1", status=2)
+    assert not (tmp_path / "out").exists()
+    output = benchmark("--model", "contrast:signal", "--set", "training.select=val")
+    assert "optimistic" not in output and "Best on val" in (tmp_path / "out/results.md").read_text()
+    shifted = replace(videos[-1], anomaly_frames=((0, 96),))
+    write_manifest([*videos[2:-1], shifted], tmp_path / "m.csv", overwrite=True)
+    output = benchmark("--model", "contrast:noise")
+    assert all(f"contrast_signal was {done} on other videos or labels" in output for done in ("trained", "tested"))

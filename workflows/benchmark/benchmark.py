@@ -36,6 +36,7 @@ TABLE = Output(
     {
         "report.html": PAGE_MARK + b".*<title>[^<]*, in per cent",
         "results.csv": table_mark(r"model,features,variant,steps,seeds,\S*,paper(,partial)?"),
+        **dict.fromkeys(["results.md", "results.tex"], rb"(?!)"),
         RECORD_FILE: rb'{\n  "dataset"',
         "manifest.csv": table_mark(r"path,video_id,label,split,\S*,benchmark"),
     },
@@ -61,11 +62,12 @@ def run_benchmark(
     """Manifest, features, models, table. Returns what extraction did. `dataset` may be a manifest, with no `root`."""
     out, options, weights = Path(out).absolute(), options or ExtractOptions(), weights or {}
     data = Data(str(dataset))
-    store, crops = Path(store or out / "store").absolute(), crops or data.facts.crops
+    store = Path(store or out / "store").absolute()
     videos, board = data.videos(root, frames), tensorboard and tensorboard.absolute()
     if board:
         require_board()
-    features = Features(store, experiments, videos, crops, weights)
+    features = Features(store, experiments, videos, crops or data.facts.crops, weights)
+    features.refuse_unlike(crops)
     experiments = [with_a_free_name(each, out) for each in experiments]
 
     def trials_of(experiment: Experiment, usable: Sequence[Video]) -> list[Trial]:
@@ -77,6 +79,7 @@ def run_benchmark(
         return Summary()
 
     for each in experiments:
+        each.outline([features.recipes[name].width for name in each.features])  # Bad settings are refused first.
         _check_counts(data, root or dataset, features.obtainable(each.features))
     with TABLE.reserve(out, map(Path, filter(None, [frames, data.manifest]))):
         earlier, summary = earlier_rows(out, data.name), features.extract(options, ray)

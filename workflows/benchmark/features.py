@@ -6,14 +6,23 @@ from pathlib import Path
 from ...core.download import DownloadError
 from ...core.errors import refuse_any
 from ...core.plugins import installed
-from ...core.progress import log, pass_over
+from ...core.progress import counted, log, pass_over
 from ...core.timeline import DEFAULT_FPS
 from ...data_manifests import Video
-from ...extract import BACKBONES, ExtractOptions, Target, WeightFiles, extract_features, plan_targets, target_for
+from ...extract import (
+    BACKBONES,
+    STAND_IN,
+    ExtractOptions,
+    Target,
+    WeightFiles,
+    extract_features,
+    plan_targets,
+    target_for,
+)
 from ...extract.backbones.backbone import TIMM
 from ...extract.backbones.registry import find_backbone
 from ...store import FeatureSet, Recipe, Summary
-from ...store.recipe import named_crops
+from ...store.recipe import MOTION, named_crops
 from .plan import Experiment
 
 
@@ -39,6 +48,18 @@ class Features:
         """Sets whose weights could not be downloaded, with the cause."""
         in_use = {recipe.backbone for recipe in self.recipes.values()}
         refuse_any("--weights names a backbone that is not in use:", set(weights) - in_use)
+
+    def refuse_unlike(self, crops: int | str | None) -> None:
+        """A set that is named for its backbone must be what that name, and any `crops`, would make now."""
+        unlike = []
+        for name, recipe in self.recipes.items():
+            if name not in self._stored or name != recipe.backbone:
+                continue
+            if crops and name != MOTION and recipe.crops != named_crops(crops):
+                unlike.append(f"{name}: it has {counted(len(recipe.crops), 'crop')}, unlike --crops {crops}")
+            if _is_own(name) and not (recipe.weights or "").endswith((find_backbone(name).identity, STAND_IN)):
+                unlike.append(f"{name}: its code or its weights have changed")
+        refuse_any(f"{self._store} holds other features under these names. Choose another --store and --out:", unlike)
 
     def obtainable(self, names: Sequence[str]) -> list[Video]:
         """The videos for which all those sets have features, or can get them."""
@@ -83,7 +104,11 @@ class Features:
 
 
 def _is_backbone(name: str) -> bool:
-    return name in BACKBONES or name.startswith(TIMM) or ":" in name or name in installed("backbone")
+    return name in BACKBONES or name.startswith(TIMM) or _is_own(name)
+
+
+def _is_own(name: str) -> bool:
+    return ":" in name or name in installed("backbone")
 
 
 def _has(feature_set: FeatureSet, video: Video) -> bool:

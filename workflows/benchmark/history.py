@@ -55,6 +55,8 @@ def merged(earlier: Sequence[Row], new: Sequence[Row]) -> list[Row]:
     rows = {row.experiment.name: row for row in earlier}
     for row in new:
         old = rows.get(row.experiment.name)
-        more = [seed for seed in old.seeds[len(row.seeds) :] if row.has_the_data_of(seed)] if old else []
+        more = old.seeds[len(row.seeds) :] if old else []
+        more = [seed for seed in more if row.was_tested_like(seed) and row.was_trained_like(seed)]
+        more = [seed for seed in more if not seed["inputs"][2:] or seed["inputs"][1] == row.seeds[0]["inputs"][1]]
         rows[row.experiment.name] = replace(row, seeds=[*row.seeds, *more])
     return list(rows.values())

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from ...core.errors import VadError
 from ...core.plugins import admit, installed
 from ...core.records import Record, merge
 from ...models import MODELS, Model, find_model, model_name
+from ...models.registry import outline
 from ...runs import TrainingSettings, resolve_settings
 from .data import Data
 from .papers import ABLATIONS, HEADLINES, OWN_FEATURES, PRESETS, PROTOCOLS
@@ -51,9 +50,8 @@ class Experiment:
         return resolve_settings(self.model, self.preset, self.config)
 
     def outline(self, widths: Sequence[int]) -> Model:
-        """The model without storage for its weights."""
-        with torch.device("meta"):
-            return find_model(self.model)(widths, self.settings[0])
+        settings, training = self.settings
+        return outline(self.model, widths, settings, training.segments)
 
     def vary(self, variant: str, table: str, settings: Mapping[str, Any], paper: float | None = None) -> "Experiment":
         return replace(self, variant=variant, config=merge(self.config, {table: settings}), paper=paper)

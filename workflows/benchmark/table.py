@@ -27,10 +27,20 @@ class Row:
     def partial(self) -> str:
         return str(self.seeds[0].get("partial", ""))
 
-    def has_the_data_of(self, results: dict[str, Any]) -> bool:
+    @property
+    def selected_on(self) -> str | None:
+        best = self.seeds[0]["best_as_paper"]
+        return best and ("test" if best["selected_on_test"] else "val")
+
+    def was_tested_like(self, other: dict[str, Any]) -> bool:
+        """Results of format 1 lack the third input, the hash of the labels."""
+        own = self.seeds[0]
         return all(
-            self.seeds[0]["last"][count] == results["last"][count] for count in ("videos", "frames", "abnormal_frames")
-        )
+            own["last"][count] == other["last"][count] for count in ("videos", "frames", "abnormal_frames")
+        ) and all(ours == theirs for ours, theirs in zip(own["inputs"][2:], other["inputs"][2:], strict=False))
+
+    def was_trained_like(self, other: dict[str, Any]) -> bool:
+        return len({each["learnt_from"] for each in (self.seeds[0], other) if "learnt_from" in each}) < 2
 
     def figure(self, rule: str, metric: str) -> tuple[float | None, float | None]:
         """The mean over seeds, and the standard deviation."""
@@ -42,11 +52,12 @@ class Row:
 
 def write_results(data: Data, rows: Sequence[Row], out: Path) -> None:
     metric = data.facts.metric
+    splits = sorted({row.selected_on for row in rows if row.selected_on})
     columns = {
         "Last step": ("last", metric),
         "Last step, AUC_sub": ("last", "auc_sub"),
         "Last step, paper's protocol": ("last_as_paper", metric),
-        "Best on test, paper's protocol": ("best_as_paper", metric),
+        f"Best on {' or '.join(splits)}, paper's protocol": ("best_as_paper", metric),
     }
     facts = ["model", "features", "variant", "steps", "seeds"]
     exact, shown = [], []
@@ -81,14 +92,16 @@ def write_results(data: Data, rows: Sequence[Row], out: Path) -> None:
         *["Figures are the mean over seeds, ± the standard deviation."] * any(row.seeds[1:] for row in rows),
         *["AUC_sub is the frame AUC within abnormal videos."] * ("Last step, AUC_sub" in header),
         *["Best on test is the papers' custom: it is selected on the test split, and so optimistic."]
-        * any(row.seeds[0]["best_as_paper"] for row in rows),
+        * ("test" in splits),
+        *(f"{row.experiment.name} was selected on val." for row in rows if splits[1:] and row.selected_on == "val"),
         *dict.fromkeys(own),
         *_notes_on_features(data.name, [row.experiment for row in rows]),
         *dict.fromkeys(note for row in rows for note in row.notes),
         *(
-            f"{row.experiment.name} was tested on other videos or labels than the last row."
+            f"{row.experiment.name} was {done} on other videos or labels than the last row."
             for row in rows
-            if not row.has_the_data_of(rows[-1].seeds[0])
+            for done, is_alike in {"trained": row.was_trained_like, "tested": row.was_tested_like}.items()
+            if not is_alike(rows[-1].seeds[0])
         ),
     ]
     links = {f"runs/{row.experiment.name}/seed-0/evaluation/report.html": row.experiment.name for row in rows}

@@ -69,10 +69,7 @@ class Trial:
         test = in_split(self.videos, "test")
         sources = Streams(self.store, self.experiment.features).inventory(test).fingerprints
         labels = [(v.video_id, v.label, v.category, v.frames, v.fps, v.anomaly_frames, v.anomaly_seconds) for v in test]
-        inputs = [
-            sha256(folder.record),
-            *(hashlib.sha256(repr(each).encode()).hexdigest() for each in (sources, labels)),
-        ]
+        inputs = [sha256(folder.record), _hash(sources), _hash(labels)]
         if file.exists() and (results := dict(json.loads(file.read_bytes())))["inputs"] == inputs:
             return results
         selected = folder.last.exists()
@@ -86,6 +83,7 @@ class Trial:
         is_plain = self.experiment.protocol == "every-frame"
         results = {
             "inputs": inputs,
+            "learnt_from": run.record and _hash([sorted(run.record.videos), run.record.labels]),
             "steps": int(run.log[-1]["step"]),
             "partial": shortfall(self.videos[0].benchmark or "", self.videos),
             "last": evaluation.metrics,
@@ -95,3 +93,7 @@ class Trial:
         with RESULTS.replace(self.folder) as stage:
             write_json(stage / RESULTS_FILE, results)
         return results
+
+
+def _hash(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
