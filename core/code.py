@@ -2,84 +2,85 @@
 
 import ast
 import hashlib
-import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator
-from importlib.util import resolve_name
+from contextlib import suppress
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
 
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
 
+@cache
 def code_hash(kind: type) -> str:
-    """Of the class and all that it uses, in its file and in the user's other files. Empty if there is no source.
+    """Of its file and the user's files that it imports, as they are at the first call. Empty if it has no file.
 
-    Comments, layout and the rest of those files do not count.
+    Comments, docstrings and layout do not count; nor, in its own file, a script's part and definitions that are unused.
     """
+    module = sys.modules.get(kind.__module__)
     try:
-        module, name = sys.modules[kind.__module__], kind.__qualname__.partition(".")[0]
-        code = list(_code_behind(module, name, module.__name__.partition(".")[0], set()))
-    except (KeyError, OSError, TypeError, SyntaxError):
+        tree = _read(file := getattr(module, "__file__", None) or "")
+        tree.body = _in_use(tree.body, kind.__qualname__.partition(".")[0])
+        trees = {file: tree}
+        _gather(tree, getattr(module, "__package__", None), kind.__module__.partition(".")[0], trees)
+    except (OSError, SyntaxError, ImportError, KeyError):
         return ""
-    return hashlib.sha256("\n".join(code).encode()).hexdigest()[:16] if code else ""
+    return hashlib.sha256("\n".join(map(ast.unparse, trees.values())).encode()).hexdigest()[:16]
 
 
-def _code_behind(module: ModuleType, name: str | None, package: str, seen: set[object]) -> Iterator[str]:
-    """The statements that give that name its value, or without one any name; and then those behind their own names."""
-    if (module, name) in seen:
-        return
-    seen.add((module, name))
-    for statement in ast.parse(Path(inspect.getfile(module)).read_bytes()).body:
-        if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
-            continue
-        bindings = [(bound, node) for bound, node in _bindings(statement) if name in (None, bound) or bound == "*"]
-        for bound, node in bindings:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                yield from _imported(module, node, bound, name, package, seen)
-        if bindings and not isinstance(statement, ast.Import | ast.ImportFrom):
-            yield ast.unparse(statement)
-            for used in sorted({node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}):
-                yield from _code_behind(module, used, package, seen)
+def _read(file: str) -> ast.Module:
+    tree = ast.parse(Path(file).read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Module, *DEFINITIONS)) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    tree.body = [s for s in tree.body if not (isinstance(s, ast.If) and "__main__" in ast.unparse(s.test))]
+    return tree
 
 
-def _imported(
-    module: ModuleType, node: ast.Import | ast.ImportFrom, bound: str, name: str | None, package: str, seen: set[object]
-) -> Iterator[str]:
-    for alias in (alias for alias in node.names if _bound_by(alias) == bound):
-        origin = (
-            resolve_name("." * node.level + (node.module or ""), module.__package__)
-            if isinstance(node, ast.ImportFrom)
-            else ""
-        )
-        whole = f"{origin}.{alias.name}".lstrip(".")
-        yield from [whole] * (bound != "*")
-        source, part = (whole, None) if whole in sys.modules else (origin, name if bound == "*" else alias.name)
-        if (found := sys.modules.get(source)) and _is_the_user_s(found, package):
-            yield from _code_behind(found, part, package, seen)
+def _in_use(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
+    """Without the definitions that nothing names. A decorator may put one to use."""
+    names, kept = {name}, list[ast.stmt]()
+    while kept != (
+        more := [s for s in statements if not isinstance(s, DEFINITIONS) or s.decorator_list or s.name in names]
+    ):
+        kept = more
+        names |= {node.id for statement in kept for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    return kept
 
 
-def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
-    """The module's names that it sets, or sets a part of."""
-    if isinstance(node, DEFINITIONS):
-        yield node.name, node
-    elif isinstance(node, ast.Import | ast.ImportFrom):
-        yield from ((_bound_by(alias), node) for alias in node.names)
-    elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            node = node.value
-        yield from [(node.id, node)] if isinstance(node, ast.Name) else []
-    elif not isinstance(node, ast.comprehension):
-        for child in ast.iter_child_nodes(node):
-            yield from _bindings(child)
+def _gather(tree: ast.Module, package: str | None, own: str, trees: dict[str, ast.Module]) -> None:
+    for name in _imports(tree, package):
+        spec = _find(name) if (top := name.partition(".")[0]) == own or _is_the_user_s(top) else None
+        if spec and spec.origin and spec.origin.endswith(".py") and spec.origin not in trees:
+            trees[spec.origin] = _read(spec.origin)
+            _gather(trees[spec.origin], spec.parent, own, trees)
 
 
-def _bound_by(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
+def _imports(tree: ast.Module, package: str | None) -> Iterator[str]:
+    """All that may be modules, wherever in the file they are imported."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            yield from [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
 
 
-def _is_the_user_s(module: ModuleType, package: str) -> bool:
-    file, top = getattr(module, "__file__", None) or "", module.__name__.partition(".")[0]
-    is_installed = "-packages" in file or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
-    return file.endswith(".py") and top != "vad" and (top == package or not is_installed)
+def _find(name: str) -> ModuleSpec | None:
+    """It imports nothing, as `find_spec` would a module's packages."""
+    if not (parent := name.rpartition(".")[0]):
+        with suppress(ValueError):
+            return find_spec(name)
+    folders = parent and (above := _find(parent)) and above.submodule_search_locations
+    return PathFinder.find_spec(name, list(folders)) if folders else None
+
+
+def _is_the_user_s(top: str) -> bool:
+    """Not ours, Python's, or an installed library's."""
+    if top == "vad" or not (spec := _find(top)):
+        return False
+    place = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
+    return "-packages" not in place and not Path(place).is_relative_to(sysconfig.get_path("stdlib"))

@@ -58,7 +58,7 @@ def find(kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
     if module not in sys.modules:
         raise VadError(
             f"The {kind} {name!r} is in code of its own, which is not run unasked. "
-            f"If you trust it, name its file or module: {VARIABLE}={module}.py"
+            f"If you trust it, name its file or module: {VARIABLE}={module}{'.py' * ('.' not in module)}"
         )
     if (found := vars(sys.modules[module]).get(attribute)) is None:
         raise VadError(f"The module {module} has no {attribute!r}.")

@@ -1,6 +1,7 @@
 """Opening a video file with FFmpeg, so that it can reach no other file or address."""
 
 import io
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,6 +81,21 @@ def most_frames_and_seconds(path: Path, fps: float | None) -> tuple[int, float]:
         except av.FFmpegError as error:
             raise VideoError(str(error)) from None
     return frames, max(seconds, frames / rate)
+
+
+def counted_frames_and_rate(path: Path) -> tuple[int, float | None]:
+    """By reading every packet, since a header's figures take in sound, offsets and frames that are cut off."""
+    container, stream = open_video(path)
+    with container:
+        try:
+            stamps = [packet.pts for packet in container.demux(stream) if packet.size and not packet.is_discard]
+        except (av.FFmpegError, IndexError) as error:
+            raise VideoError(str(error)) from None
+        known = [] if container.format.name in BARE_STREAMS else [stamp for stamp in stamps if stamp is not None]
+        seconds = float((max(known, default=0) - min(known, default=0)) * (stream.time_base or 0))
+        declared = declared_fps(container, stream)
+    mean = (len(known) - 1) / seconds if seconds else declared
+    return len(stamps), declared if declared and mean and math.isclose(mean, declared, rel_tol=0.01) else mean
 
 
 def check_frame_size(width: int, height: int) -> None:

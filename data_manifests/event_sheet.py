@@ -20,9 +20,11 @@ from .values import OVERRUN_SECONDS, cell, required
 FILE_COLUMNS = ("file", "filename", "file_name", "video", "path")
 SECONDS_COLUMNS = (("start", "start_seconds", "start_time"), ("end", "end_seconds", "end_time"))
 FRAME_COLUMNS = (("start_frame",), ("end_frame",))
-ANOTHER_EVENT = re.compile(r"(start|end)(_(seconds|time|frame))?[_.(]*\d+\)?|(start|end)_?\d+_(seconds|time|frame)")
+ANOTHER_EVENT = re.compile(
+    r"(start|end)((_seconds|_time|_frame)?[_.(]*\d+\)?|_?\d+_(seconds|time|frame)|_[b-e])|(\d..|second|third)_(start|end)"
+)
 SAYS_NORMAL = re.compile(r"normal|none|nothing|negative|ok|no (event|anomaly|incident)s?", re.IGNORECASE)
-LIKE_A_LABEL = re.compile(r"anomal|abnormal|class|label|event|incident")
+LIKE_A_LABEL = re.compile(r"(is_)?(anomal(y|ous)|abnormal)|category|class|type|kind")
 
 
 def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Callable[[Video], bool]) -> list[Video]:
@@ -55,12 +57,14 @@ def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Calla
             events[name]["anomaly_frames"].append(event)
         if event and label == 0:
             raise ValueError("the label is normal, yet the row has an event")
-        if not event and "label" not in cells:
-            if said := next((c for c, text in cells.items() if c != file and _says_normal(c, text)), None):
-                raise ValueError(
-                    f"{said} is {cells[said]!r}, but a row means abnormal. Remove it, or add a label column"
-                )
-            bare.append(name)
+        if "label" not in cells:
+            if said := next((c for c, text in cells.items() if c != file and _says_normal(c, text, bool(event))), None):
+                raise ValueError(f"{said} is {cells[said]!r}, but a row means abnormal. Remove it, or give it a label")
+            if not event and "label" in table.columns:
+                raise ValueError("it has neither times nor a label")
+            bare.extend([] if event else [name])
+        if re.fullmatch(r"[\d:.,]+", cells.get("", "")) and not all(sheet.columns[-1] for sheet in table.sheets):
+            raise ValueError(f"{cells['']!r} is in a column with no name. Give each event a row of its own")
         if len(events[name]) > 1:
             raise ValueError(f"{name} has events in seconds and in frames; use one of the two")
         first = listed.setdefault(name, replace(video, label=label, category=None))
@@ -93,8 +97,12 @@ def label_from_sheet(videos: Sequence[Video], path: Path, presumed_normal: Calla
     return labelled
 
 
-def _says_normal(column: str, text: str) -> bool:
-    return bool(SAYS_NORMAL.fullmatch(text) or (LIKE_A_LABEL.search(column) and values.LABELS.get(text.lower()) == 0))
+def _says_normal(column: str, text: str, has_times: bool) -> bool:
+    """Beside times, only a column that is like a label counts: a note may well say `ok`."""
+    if not LIKE_A_LABEL.fullmatch(column):
+        return not has_times and bool(SAYS_NORMAL.fullmatch(text))
+    is_a_class_s_number = has_times and text.isdecimal() and "normal" not in column and "anomal" not in column
+    return bool(SAYS_NORMAL.fullmatch(text)) or (values.LABELS.get(text.lower()) == 0 and not is_a_class_s_number)
 
 
 def _column(cells: dict[str, str], spellings: Sequence[str]) -> str:

@@ -113,7 +113,11 @@ def _grown(known: dict[Path, Video], found: Sequence[Video]) -> list[Video]:
     for video in found:
         if not (old := known.get(video.path.resolve())):
             new.append(replace(video, video_id=str(video.path)) if video.video_id in taken else video)
-        elif video.label not in (None, old.label) or video.anomaly_seconds not in ((), old.anomaly_seconds):
+        elif (
+            video.label not in (None, old.label)
+            or video.anomaly_seconds not in ((), old.anomaly_seconds)
+            or video.anomaly_frames not in ((), old.anomaly_frames)
+        ):
             relabelled.append(old.video_id)
     pass_over(dict.fromkeys(relabelled, "its folder or the sheet labels it otherwise, but its old row stands"))
     if gone := [video.video_id for video in known.values() if not video.path.exists()]:

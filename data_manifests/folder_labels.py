@@ -11,7 +11,7 @@ from .recordings import MONTH
 NORMAL = "normal"
 SOUNDS_NORMAL = re.compile(
     r"(?<!ab)(?<!a)normal|\b(calm|quiet|ok|good|safe|usual|regular|ordinary|negatives?|neg|background|baseline|empty"
-    r"|nothing|none|no|not|non\w*|false|benign|peace\w*|clean|clear|fine|harmless|idle|routine|uneventful|without)\b|正常"
+    r"|nothing|none|no|not|non\w*|false|benign|peace\w*|clean|clear|fine|harmless|idle|routine|uneventful|nominal|typical|without)\b|正常"
 )
 SOUNDS_LIKE_NO_LABEL = re.compile(
     r"\b(un(sorted|labell?ed|known|sure|checked|reviewed|titled|used)|new|misc|others?|rest|todo|to|maybe|te?mp|inbox"
@@ -22,6 +22,7 @@ SOUNDS_LIKE_NO_LABEL = re.compile(
     rf"|^((cam|camera|ch|channel|day|night|week|batch|part|set|site|session|folder|{MONTH})(\W+[a-z])?)?[\W\d]*$"
     rf"|^\W*({MONTH})\W*$"
 )
+SET_ASIDE = re.compile(r"(?<!ab)(?<!a)normal|\b(false|negatives?|un(sorted|labell?ed|sure|clear)|ignored?|rejected)\b")
 
 
 class Place(NamedTuple):
@@ -76,8 +77,8 @@ class FolderLabels:
         places = {folder: self.place(folder) for folder in self._folders}
         groups = {
             name.casefold()
-            for place in places.values()
-            if place.label == 0
+            for folder, place in places.items()
+            if place.label == 0 and not (_depths(folder, self._given[0]) and self._is_set_aside(folder))
             for name in PurePath(place.group or "").parts
         }
         homes = {
@@ -88,7 +89,7 @@ class FolderLabels:
         beside = {name for home, name in homes.items() if home.parent.parts in self._normal_homes}
         asked = {PurePath(*folder.parts[: self.depth + 1]) for folder in new}
         for home, name in sorted(item for item in homes.items() if item[0] in asked):
-            words = re.sub(r"[_\d]+|(?<=[a-z])(?=[A-Z])", " ", home.name).casefold()
+            words = _words(home.name)
             denies = any(name.rstrip("s") == f"no{other}".rstrip("s") for other in beside)
             if (
                 denies
@@ -104,9 +105,21 @@ class FolderLabels:
                 yield f"{home}: the same name stands among the normal videos"
             elif name not in beside:
                 yield f"{home}: no normal folder is beside it"
+        for folder in sorted(folder for folder in new if places[folder].label and not _depths(folder, self._given[1])):
+            if self._is_set_aside(folder, groups):
+                yield f"{folder}: it lies among abnormal videos, but its name says otherwise"
+
+    def _is_set_aside(self, folder: PurePath, groups: Collection[str] = ()) -> bool:
+        """Whether it is like `theft/false_alarms`."""
+        below = folder.parts[(self.depth or 0) + 1 :]
+        return any(SET_ASIDE.search(_words(name)) for name in below if name.casefold() not in groups)
 
     def _beside_normal(self, folder: PurePath) -> list[int]:
         return [self.depth] if self.depth is not None and self.depth < len(folder.parts) else []
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[_\d]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
 
 
 def _folded(names: Iterable[str]) -> set[str]:

@@ -9,7 +9,7 @@ from statistics import median
 from typing import NamedTuple
 
 from ..core.errors import VideoError
-from .media import source_files
+from .media import PIECE_SUFFIX, source_files, suffix_of
 
 _DAY = r"(?P<Y>20\d\d)-(?P<m>\d\d)-(?P<d>\d\d)"
 _STAMP = (
@@ -23,7 +23,7 @@ _TIME = r"(?P<H>\d\d)[-.:](?P<M>\d\d)[-.:](?P<S>\d\d)"
 LAYOUTS = {
     "Frigate": rf"/{_DAY}/(?P<H>\d\d)/(?P<camera>[^/]+)/(?P<M>\d\d)\.(?P<S>\d\d)\.mp4$",
     "Viseron's segments": r"/(?P<s>1\d{9})\.m4s$",
-    "Viseron's clips, by day": rf"/{_DAY}/[^/]+/{_TIME}\.\w+$",
+    "Viseron's clips, by day": rf"/{_DAY}/(?P<camera>[^/]+)/(?!(?P=camera)[-.:]){_TIME}\.\w+$",
     "Viseron's clips, by camera": rf"/{_DAY}/{_TIME}\.\w+$",
     "Dahua's disk": rf"/(?P<camera>[^/]+)/{_DAY}/(?P<channel>\d{{3}})/(?:dav|mp4)/\d\d/{_TIME}-[^/]*$",
     "Dahua's and Hikvision's exports, and any name with a date and a time": rf"/(?P<prefix>[^/]*?){_STAMP}[^/]*$",
@@ -32,15 +32,16 @@ LAYOUTS = {
 SEAM_SECONDS = 2.0
 """Files this far apart follow each other: names give times to the second, and recorders cut at key frames."""
 IN_UTC = {"Frigate"}
-LONGEST_PIECE_SECONDS = 60
+LONGEST_PIECE_SECONDS, LONGEST_JOINED_SECONDS = 60, 300
 MONTH = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
 OF_TIME = re.compile(rf"(?!(\d+\.){{3}})({MONTH}|\d[-_.:ymdht]?|[-_ ,])+", re.IGNORECASE)
 DATED = re.compile(r"(?<!\d)20\d\d|\d{6}|\d\d[-_.]\d\d[-_.]\d\d")
-_ANY_CAMERA_S = r"(rec(ord(ing)?)?|vid(eo)?|clip|event|motion|alarm|segment|footage|file|out(put)?|mov|mp4|dav|md)s?"
+_ANY_CAMERA_S = r"(rec(ord(ing)?)?|vid(eo)?|clip|event|motion|alarm|segment|footage|file|output|mov|mp4|dav|md)s?"
 ANY_CAMERA_S_FOLDER = re.compile(_ANY_CAMERA_S, re.IGNORECASE)
-ANY_CAMERA_S_PREFIX = re.compile(rf"({_ANY_CAMERA_S}|rec[ms]\w+)[-_ ]?\d*[-_ ]*|\d+-", re.IGNORECASE)
-"""The last is the number of an event."""
-CHANNEL = re.compile(r"(ch(annel)?|[ad])?[-_ ]?\d+", re.IGNORECASE)
+ANY_CAMERA_S_PREFIX = re.compile(rf"((?i:{_ANY_CAMERA_S})|RecM\d\w*|\d{{4,}})[-_ ]*|\d\d+-")
+"""Such numbers count events."""
+CHANNEL = re.compile(r"(ch(annel)?|[ad]|video|recs)?[-_ ]?\d+(_dst)?", re.IGNORECASE)
+STREAM = re.compile(r"(main|sub)([-_ ]?stream)?|stream\d", re.IGNORECASE)
 FIELDS = {"Y": r"\d{4}", "s": r"\d{9,10}", **dict.fromkeys("ymdHMS", r"\d\d")}
 
 
@@ -88,13 +89,20 @@ def dated_path(path: Path) -> str:
 
 
 def unbroken_recordings(video: Path) -> list[Path]:
-    """The video; or each of its pieces, if their names tell of a break, which one clock time cannot span."""
+    """The video; or each of its pieces, if their names are times and tell of a break or of a recorder that goes on."""
     with suppress(VideoError, OSError, ValueError):
         pieces = [] if video.is_dir() else source_files(video)[1:]
         steps = [later - last for last, later in pairwise(int(piece.stem) for piece in pieces)]
-        if steps and max(steps) > min(median(steps) + SEAM_SECONDS, LONGEST_PIECE_SECONDS) and origin_of(video).start:
+        is_broken = steps and max(steps) > min(median(steps) + SEAM_SECONDS, LONGEST_PIECE_SECONDS)
+        if (is_broken or sum(steps) > LONGEST_JOINED_SECONDS) and origin_of(video).start:
             return pieces
     return [video]
+
+
+def is_next_piece(last: Path, path: Path) -> bool:
+    """By their numbers."""
+    following = re.sub(r"\d+(?=\D*$)", lambda number: str(int(number[0]) + 1).zfill(len(number[0])), last.stem)
+    return suffix_of(last.name) == PIECE_SUFFIX and path == last.with_stem(following) != last
 
 
 def _read(match: re.Match[str] | None, folder: str, zone: tzinfo | None) -> Origin | None:
@@ -132,16 +140,15 @@ def _camera_folder(path: Path) -> str:
     own = [folder.name for folder in takewhile(lambda folder: folder != Path.home(), folders)]
     names = [name for name in own if not ANY_CAMERA_S_FOLDER.fullmatch(name)]
     dates = [place for place, name in enumerate(takewhile(OF_TIME.fullmatch, names), 1) if DATED.search(name)]
-    return next(iter(names[max(dates, default=0) :]), "") or next(
-        (folder.name for folder in folders if not OF_TIME.fullmatch(folder.name)), ""
-    )
+    names = names[max(dates, default=0) :] or [folder.name for folder in folders if not OF_TIME.fullmatch(folder.name)]
+    return " ".join(names[1::-1] if names and STREAM.fullmatch(names[0]) else names[:1])
 
 
 def _creation_time(path: Path) -> datetime | None:
     from .containers import open_video
 
     with suppress(VideoError, OSError, KeyError, ValueError):
-        if path.is_file():
+        if path.is_file() and suffix_of(path.name) != PIECE_SUFFIX:  # A piece has only the metadata of the first.
             container, _ = open_video(path)
             with container:
                 start = datetime.fromisoformat(container.metadata["creation_time"])

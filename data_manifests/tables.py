@@ -109,7 +109,7 @@ def read_table(path: Path, keys: Collection[str], *, most_rows: int = MOST_ROWS)
 def misspelt(columns: Collection[str], known: Collection[str]) -> Iterator[str]:
     """Users' own columns are ignored, so a near miss such as `lable` would silently lose its values."""
     absent = [column for column in known if column not in columns]
-    for column in columns:
+    for column in (column for column in columns if not column.endswith("er")):  # Such as `labeller`.
         if column not in known and (meant := difflib.get_close_matches(column, absent, 1, cutoff=0.8)):
             yield f"{column!r}: rename it to {meant[0]!r}, or to something less like it"
 

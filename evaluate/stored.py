@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from .. import detect, extract
 from ..core.errors import VadError, refuse_any
+from ..core.identity import sha256
 from ..core.progress import progress_bar
 from ..core.timeline import Timeline
 from ..data_manifests import Video
 from ..detect import UNTRAINED_RULE, Detects, EventRule, Scorer, Scores, ScoreStream, Sights
 from ..detect.stream import Features
-from ..runs import Prompts
+from ..runs import Calibration, Prompts, RunFolder
 from ..store import Recipe, Streams
 
 if TYPE_CHECKING:
@@ -78,7 +79,11 @@ def run_scorers(
 
 
 def rule_of(run: "Run") -> EventRule:
-    return (EventRule() if run.model else UNTRAINED_RULE).model_copy(update={"threshold": run.threshold})
+    """With the threshold that was saved in it, or else its own."""
+    folder = RunFolder(run.path) if run.path and run.record else None
+    saved = folder and folder.weights.exists() and Calibration.find(folder.path, sha256(folder.weights))
+    rule = EventRule() if run.model else UNTRAINED_RULE
+    return rule.model_copy(update=saved.rule if saved else {"threshold": run.threshold})
 
 
 def sights_for(recipes: Sequence[Recipe]) -> Callable[[Features], Sights]:

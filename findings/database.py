@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import math
 import sqlite3
 import threading
 import time
@@ -48,6 +49,7 @@ CREATE INDEX IF NOT EXISTS reels_by_content ON reels (content);
 CREATE INDEX IF NOT EXISTS reels_that_expire ON reels (found, size) WHERE size IS NOT NULL;
 CREATE TABLE IF NOT EXISTS setups (id TEXT PRIMARY KEY, setup TEXT, used REAL);
 CREATE TABLE IF NOT EXISTS alerts (target TEXT, line TEXT, PRIMARY KEY (target, line));
+CREATE TABLE IF NOT EXISTS targets (target TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -106,15 +108,24 @@ class Findings:
             for row in rows
         ]
 
-    def known(self, event: Event, source: Source) -> list[Finding]:
-        """Those that show the same moment, of the same recording or by the same camera's clock. Its own come first."""
+    def known(self, event: Event, source: Source, seconds: float = math.inf) -> list[Finding]:
+        """Those that show the same moment, of the same recording or by the same camera's clock. Its own come first.
+
+        `seconds` is the length of its file.
+        """
+
+        def length_of(file: Source) -> float:
+            scored = self.ask("SELECT max(end) FROM reels WHERE path = ?", [file.path])[0][0]
+            return seconds if file == source else scored or math.inf
+
         overlapping = self.select(
             """start_seconds < :end_seconds AND end_seconds > :start_seconds
             AND (path = :path OR content = :content OR opening = :opening)
             OR camera = :camera AND ended > :began AND began < :ended""",
             **_row(new := Finding(event, source)),
         )
-        return sorted(filter(new.repeats, overlapping), key=lambda old: old.source.path != source.path)
+        repeated = [old for old in overlapping if new.repeats(old, length_of)]
+        return sorted(repeated, key=lambda old: old.source.path != source.path)
 
     def rehome(self, video: str, camera: str, source: Source, zero: datetime | None) -> None:
         """Give a recording's events, judged or not, the name, the camera and the clock that it has now."""
@@ -168,6 +179,13 @@ class Findings:
         for id in unmarked:
             self.clip_of(id).unlink(missing_ok=True)
             self.picture_of(id).unlink(missing_ok=True)
+
+    def new_targets(self, targets: Collection[str]) -> set[str]:
+        """Remember these as the ones in use. Returns those that the last watch did not have."""
+        with self.transaction() as sql:
+            earlier = {target for (target,) in self.ask("DELETE FROM targets RETURNING target", [])}
+            sql.executemany("INSERT INTO targets VALUES (?)", [[target] for target in targets])
+        return set(targets) - earlier
 
     def waiting_targets(self) -> list[str]:
         return [target for (target,) in self.ask("SELECT DISTINCT target FROM alerts", [])]

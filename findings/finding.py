@@ -1,12 +1,13 @@
 """A finding is an event with its recording. This tells when two of them are one."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..core.errors import VideoError
-from ..data_manifests.media import video_fingerprint
+from ..data_manifests.media import HEAD_OF_PIECES, video_fingerprint
 from ..data_manifests.recordings import SEAM_SECONDS
 from ..detect import Event
 
@@ -50,29 +51,45 @@ class Finding:
         """The clock's timestamp at the event's second 0."""
         return self.event.start_time.timestamp() - self.event.start_seconds if self.event.start_time else None
 
-    def repeats(self, old: "Finding") -> bool:
-        """For two that overlap, in their recordings' seconds or on one camera's clock."""
+    @property
+    def span(self) -> tuple[float, float]:
+        """On the clock, if it has one."""
+        return (self.zero or 0) + self.event.start_seconds, (self.zero or 0) + self.event.end_seconds
+
+    def repeats(self, old: "Finding", length_of: Callable[[Source], float]) -> bool:
+        """For two that overlap, in their recordings' seconds or on one camera's clock.
+
+        In doubt they are two, since two cameras may have one name, and an event that is taken as known raises no alert.
+        """
         own, other = self.source, old.source
-        if not (own.path and other.path):
-            return True
-        if own.continues(other):
+        if not (own.path and other.path) or (own.path, own.content) == (other.path, other.content):
             return True
         path, old_path = Path(own.path), Path(other.path)
-        if not (self.zero and old.zero):
+        if not (self.zero and old.zero) or abs(self.zero - old.zero) < 1:
             was_unfinished = own.opening == other.opening and other.path.startswith(f"{path.with_suffix('')}.")
-            return (own.content == other.content or was_unfinished) and not other.is_in_place
-        if abs(self.zero - old.zero) < 1:
-            is_that_camera = own.content == other.content or self.event.camera == old.event.camera
-            return is_that_camera and not other.is_in_place
-        # Another file of the camera. Two folders may hold two cameras of one name, unless the event leads across.
-        spans = [
-            (zero + e.start_seconds, zero + e.end_seconds)
-            for zero, e in [(self.zero, self.event), (old.zero, old.event)]
-        ]
-        starts, ends = zip(*spans, strict=True)
-        leads_across = min(starts) < max(self.zero, old.zero) + SEAM_SECONDS
-        is_that_camera = self.event.camera == old.event.camera and (leads_across or path.parent == old_path.parent)
-        return is_that_camera and max(starts) < min(ends)
+            if own.continues(other) or ((own.content == other.content or was_unfinished) and not other.is_in_place):
+                return True
+        if not (self.zero and old.zero and self.event.camera == old.event.camera):
+            return False
+        starts, ends = zip(self.span, old.span, strict=True)
+        first = self if self.zero < old.zero else old
+        are_in_a_row = abs(self.zero - old.zero) >= max(length_of(first.source) - SEAM_SECONDS, 1)
+        share_pieces = path.parent == old_path.parent and any(
+            HEAD_OF_PIECES.fullmatch(p.name) for p in (path, old_path)
+        )
+        return max(starts) < min(ends) and (are_in_a_row or share_pieces)
+
+    def going_on_as(self, later: Event) -> "Finding":
+        """`later` may count its seconds from elsewhere: another file, or the other side of a break."""
+        own, shift = self.event, 0.0
+        if later.start_time and self.zero and (later.video, later.start_seconds) != (own.video, own.start_seconds):
+            shift = later.start_time.timestamp() - later.start_seconds - self.zero
+        if later.peak_score >= own.peak_score:
+            own = replace(own, peak_score=later.peak_score, peak_seconds=later.peak_seconds + shift, box=later.box)
+        if later.end_seconds + shift > own.end_seconds:
+            frames = max(later.end_frame, own.end_frame)
+            own = replace(own, end_seconds=later.end_seconds + shift, end_frame=frames, end_time=later.end_time)
+        return replace(self, event=own)
 
     def clip_for(self, new: "Finding") -> tuple[float, float] | None:
         """What its clip shows, in the seconds of one that repeats it."""

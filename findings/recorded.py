@@ -14,6 +14,7 @@ from ..core.errors import VideoError
 from ..core.files import Draft, write_bytes
 from ..core.progress import progress_bar
 from ..data_manifests.media import video_fingerprint
+from ..data_manifests.recordings import SEAM_SECONDS
 from ..detect import Event
 from ..extract import create_decoder, orientation
 from .clips import MARGIN_SECONDS, MOST_SECONDS, ClipWriter, picture_of
@@ -36,10 +37,10 @@ def record_events(
 ) -> tuple[list[Finding], set[str]]:
     """Keep the events. Returns them with their ids, verdicts and clips; and the ids of those that are new."""
     sources = {name: source_of(footage[name].path, footage[name].fps) for name in {event.video for event in events}}
-    known = {event: findings.known(event, sources[event.video]) for event in events}
+    known = {event: findings.known(event, sources[event.video], footage[event.video].duration) for event in events}
     found, taken, new, uncut = dict[Event, Finding](), set[str](), set[str](), defaultdict(list)
     is_stranger = {event: all(old.source.path != sources[event.video].path for old in known[event]) for event in events}
-    remnants = set[Event]()
+    wider = dict[Event, Finding]()
     for event in sorted(events, key=lambda event: (is_stranger[event], event.start_seconds)):
         source = sources[event.video]
         if old := next((old for old in known[event] if old.id not in taken), None):
@@ -50,8 +51,8 @@ def record_events(
         found[event] = finding
         taken.add(finding.id)
         new |= set() if known[event] else {finding.id}
-        if old and _is_what_is_left(finding, old):
-            remnants.add(event)
+        if old and (whole := _with_what_was_not_read(finding, old, footage[event.video])):
+            wider[event] = whole
         elif not old or _outgrew(finding, old):
             uncut[event.video].append(event)
     with progress_bar("Cutting clips", sum(map(len, uncut.values())), "clips") as progress:
@@ -62,7 +63,7 @@ def record_events(
                     progress.update()
             except (VideoError, FileNotFoundError, av.InvalidDataError) as error:
                 failures[name] = f"its events are listed, but their clips cannot be cut ({error})"
-    findings.keep([found[event] for event in events if event not in remnants])
+    findings.keep([wider.get(event, found[event]) for event in events])
     return [found[event] for event in events], new
 
 
@@ -70,11 +71,19 @@ def with_clip(findings: Findings, finding: Finding, video: Footage) -> Finding:
     return replace(finding, clip=dict(_cut(findings, video, {finding.event: finding.id})).get(finding.event))
 
 
-def _is_what_is_left(new: Finding, old: Finding) -> bool:
-    """Whether the recorder has removed the footage in which it began."""
-    began = old.event.start_time and old.event.start_time.timestamp()
-    is_later = began and new.zero and began < new.zero and not new.source.continues(old.source)
-    return bool(is_later and not old.source.is_in_place)
+def _with_what_was_not_read(new: Finding, old: Finding, video: Footage) -> Finding | None:
+    """The whole event, if the known one reaches into files that were not given this time, or are gone."""
+    if not (new.zero and old.zero):
+        return None
+    if old.source.path and not new.source.continues(old.source) and old.span[0] < new.zero:
+        return old.going_on_as(new.event)
+    read = video.duration
+    while video.following and read < old.span[1] - new.zero + SEAM_SECONDS:
+        video = video.following
+        read += video.duration
+    if new.source.continues(old.source):
+        return old if old.event.end_seconds > read + SEAM_SECONDS and not video.following else None
+    return new.going_on_as(old.event) if old.span[1] > new.zero + read + SEAM_SECONDS else None
 
 
 def _outgrew(new: Finding, old: Finding) -> bool:

@@ -240,8 +240,11 @@ class Reels:
             if any(HEAD_OF_PIECES.fullmatch(each.name) for each in (old, path)) or (
                 abs(_zero(reel) - zero) < 1 and not old.exists()
             ):
+                # It stays if it alone has the start of an event that was judged.
+                judged = JUDGED.replace("e.verdict IS NOT NULL", "e.verdict IS NOT NULL AND e.began < :zero")
                 self._findings.ask(
-                    f"DELETE FROM reels WHERE id = ? AND (began > ? OR NOT {JUDGED})", [reel.id, zero - 1]
+                    f"DELETE FROM reels WHERE id = :id AND (began > :zero OR NOT {judged})",
+                    {"id": reel.id, "zero": zero - 1},
                 )
 
     def _reel(self, row: sqlite3.Row) -> Reel:

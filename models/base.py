@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
+from ..core.code import code_hash
 from ..core.records import Record
 
 Presets = dict[str, dict[str, dict[str, Any]]]
@@ -49,6 +50,11 @@ class Model(nn.Module, ABC):
     """A subclass's own are laid over these."""
     LIGHT: ClassVar[dict[str, Any] | None] = None
     """Settings under which it is cheap enough to train again on folds, for a threshold. None if it never is."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not cls.__module__.startswith("vad."):
+            code_hash(cls)  # Now, since its file may be edited while it trains.
 
     def __init__(self, widths: Sequence[int], settings: Record) -> None:
         super().__init__()

@@ -8,6 +8,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from ..core.errors import VadError, is_out_of_memory, refuse_any
 
@@ -55,13 +56,16 @@ def load_strictly(network: nn.Module, state: State) -> None:
     problems = {
         "missing": [key for key in expected if key not in state],
         "unexpected": [key for key in state if key not in expected],
-        "of another shape": [key for key in state if key in expected and state[key].shape != expected[key].shape],
+        "of another shape": [
+            key for key, own in expected.items() if key in state and not is_lazy(own) and own.shape != state[key].shape
+        ],
     }
     refuse_any(
         "The weights are not this network's:",
         [f"{len(keys)} tensors {problem}, such as {keys[0]}" for problem, keys in problems.items() if keys],
     )
-    network.load_state_dict({key: value.float() for key, value in state.items()}, strict=False, assign=True)
+    state = {key: value.to(expected[key].dtype) for key, value in state.items()}
+    network.load_state_dict(state, strict=False, assign=True)
 
 
 def serialised(state: State, metadata: dict[str, str] | None = None) -> bytes:

@@ -48,6 +48,10 @@ def outline(name: str, widths: Sequence[int], settings: Record, rows: int) -> Mo
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         model = find_model(name)(widths, settings).eval()
         output = model(torch.randn(2, rows, sum(widths)))
+        try:
+            model(torch.randn(1, rows + 1, sum(widths)))
+        except (RuntimeError, IndexError) as error:
+            raise VadError(f"{name} must take any number of rows, as videos have, but on {rows + 1}: {error}") from None
     if not isinstance(output, Output):
         raise VadError(f"The forward of {name} must return Output(logits, embedding).")
     logits, embedding = tuple(output.logits.shape), tuple(getattr(output.embedding, "shape", ()))

@@ -222,7 +222,13 @@ def _cameras(app: FastAPI, review: Review) -> None:
         return camera(name)
 
     @app.put("/camera/zones")
-    def zones(name: str, zones: Annotated[list[Box], Body(embed=True, max_length=100)]) -> dict[str, Any]:
+    def zones(
+        name: str,
+        zones: Annotated[list[Box], Body(embed=True, max_length=100)],
+        was: Annotated[list[Box] | None, Body()] = None,
+    ) -> dict[str, Any]:
+        if was is not None and was != list(camera(name)["zones"]):
+            raise VadError("This camera's zones have been changed elsewhere. Load the page again, and redraw yours.")
         Settings(review.findings).save(known(name)[0].camera, {"ignore": zones})
         return camera(name)
 

@@ -18,6 +18,10 @@ class Calibration(StoredRecord):
     smoothing: float
     gap: float
 
+    @property
+    def rule(self) -> dict[str, float]:
+        return {"threshold": self.threshold, "smoothing": self.smoothing, "gap": self.gap}
+
     @classmethod
     def find(cls, folder: Path, scorer: str) -> Self | None:
         saved = cls.load(folder / FILE) if (folder / FILE).exists() else None

@@ -21,6 +21,8 @@ from .recipe import Recipe
 from .summary import Summary
 
 ROWS_AT_ONCE = 256
+MOST_ROWS_UNFILLED = 4
+"""An extractor that reads 64 frames for each row leaves out so many at the end."""
 MOST_STRAYS_COMPARED = 200
 
 
@@ -142,22 +144,15 @@ def _measured(video: Video, dump: Dump, axes: str | None, recipe: Recipe) -> Vid
     """With what the manifest leaves open taken from the video itself, if that is at hand."""
     if (video.fps and (video.frames or recipe.rows == "snippets")) or not video.path.is_file():
         return video
-    from ..data_manifests.containers import declared_fps, most_frames_and_seconds, open_video
+    from ..data_manifests.containers import counted_frames_and_rate
 
     try:
-        container, stream = open_video(video.path)
-        with container:
-            fps = video.fps or declared_fps(container, stream)
-        (frames, seconds), rows = most_frames_and_seconds(video.path, None), len(dump.open(axes)[0])
+        (frames, fps), rows = counted_frames_and_rate(video.path), len(dump.open(axes)[0])
     except VideoError:
         return video
-    if not (frames and fps):
-        return video
-    if not video.frames and recipe.rows == "snippets":
-        for rate in (fps, DEFAULT_FPS):  # Some extractors resample first.
-            if abs(rows * SNIPPET_FRAMES - seconds * rate) <= 2 * SNIPPET_FRAMES:
-                return dataclasses.replace(video, fps=rate)
-    return dataclasses.replace(video, frames=video.frames or frames, fps=fps)
+    if recipe.rows == "snippets" and 1 < frames / SNIPPET_FRAMES - rows <= MOST_ROWS_UNFILLED:
+        frames = rows * SNIPPET_FRAMES
+    return dataclasses.replace(video, frames=video.frames or frames or None, fps=video.fps or fps)
 
 
 def _timeline(video: Video, rows: int, recipe: Recipe) -> Timeline:
@@ -165,6 +160,8 @@ def _timeline(video: Video, rows: int, recipe: Recipe) -> Timeline:
     if recipe.rows == "segments":
         return Timeline.of_segments(rows, frames, fps)
     if abs(rows * SNIPPET_FRAMES - frames) > SNIPPET_FRAMES:
+        if abs(rows - frames / fps * DEFAULT_FPS / SNIPPET_FRAMES) <= 1 and video.path.is_file():
+            return Timeline.of_segments(rows, frames, fps)  # The extractor resampled it first.
         raise VideoError(
             f"{rows} rows, but its {frames} frames make {frames / SNIPPET_FRAMES:.1f} snippets; "
             "for pooled features pass --segments"

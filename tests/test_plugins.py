@@ -1,5 +1,6 @@
 """Users' own models and backbones, as docs/extending.md has them, away from the checkout."""
 
+import importlib
 import json
 import os
 import re
@@ -16,9 +17,10 @@ from tests.support.features import made_up
 from tests.support.findings import rows_of
 from tests.support.videos import write_scene
 from vad.core.errors import VadError
+from vad.core.plugins import admit
 from vad.extract import plan_targets
 from vad.runs import Run
-from vad.train import FeatureDataset
+from vad.train import FeatureDataset, train_model
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 TINY, COLOURS, SCRIPT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
@@ -140,26 +142,50 @@ def test_a_wrong_name_is_explained(tmp_path, name, cause):
     [
         ("SIDE = 4", "SIDE = 2", True),
         ("return 2 * x", "return 3 * x", True),
-        ("pictures * GAIN['red']", "pictures / GAIN['red']", True),
-        ("GAIN['red'] = 1", "GAIN['red'] = 5", True),
-        ("UNUSED = 1", "UNUSED = 2", False),
+        ("update(red=1)", "update(red=5)", True),
+        ("old.npy", "new.npy", True),
+        ("return 'unused'", "return 2", False),
+        ("A docstring", "Other words", False),
         ("print(1)", "print(2)", False),
     ],
 )
-def test_all_the_code_that_a_class_uses_counts_and_no_other(old, new, counts):
+def test_all_that_a_class_uses_counts_and_no_other(old, new, counts):
     files = {
-        "parts.py": "UNUSED = 1\ndef scaled(x):\n    return 2 * x",
-        "colours.py": "from parts import scaled\nSIDE = 4\nGAIN = {}\nGAIN['red'] = 1\n"
-        + COLOURS.replace("pictures, 4", "scaled(pictures * GAIN['red']), SIDE")
-        + "if __name__ == '__main__':\n    SIDE = print(1)",
+        "parts.py": "'A docstring'\ndef scaled(x):\n    return 2 * x",
+        "colours.py": """
+import numpy, torch
+SIDE = 4
+(GAIN := {}).update(red=1)
+def other():
+    return 'unused'
+class Colours(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.shift = torch.tensor(numpy.load("weights.npy"))
+    def forward(self, pictures):
+        from parts import scaled
+        return scaled(pictures * GAIN['red'])[:, 0, 0, :SIDE] + self.shift
+if __name__ == '__main__':
+    print(1)
+""",
     }
     hashes = set()
     for edit in [(old, old), (old, new)]:
         forget()
+        np.save("weights.npy", np.float32(edit[1] == "new.npy"))
         for name, text in files.items():
             Path(name).write_text(text.replace(*edit))
         hashes.add(plan_targets(["colours:Colours"])[0].recipe.weights)
     assert len(hashes) == 1 + counts
+
+
+def test_a_run_records_the_code_that_was_imported_though_the_file_is_edited_since(tmp_path):
+    videos, kind = made_up(tmp_path), importlib.import_module(admit("tiny:Tiny").partition(":")[0]).Tiny
+    Path("tiny.py").write_text(TINY.replace("ReLU", "Tanh"))
+    train_model(videos, "store", ["signal"], "run", model=kind, config={"training": {"steps": 1}})
+    forget()
+    admit("tiny:Tiny")
+    assert Run.load("run").record.has_other_code
 
 
 def test_a_benchmark_never_takes_stored_features_for_other_ones(cameras):
@@ -181,6 +207,8 @@ def test_a_benchmark_never_takes_stored_features_for_other_ones(cameras):
         ("Output(self.classify(embedding).squeeze(-1), embedding)", "embedding", "must return Output"),
         ("top.float(), batch.labels", "top.float(), batch.labels, reduction='none'", "tensors of one number"),
         ("self.top_k = settings.top_k", "self.top_k = int(nn.Linear(3, 1).weight.ne(9).sum())", None),
+        ("nn.Linear(sum(widths), settings.hidden)", "nn.LazyLinear(settings.hidden)", None),
+        ("self.encode(features)", "self.encode(features) + features.new_ones(32, 1)", "any number of rows"),
         ("        self.classify =", "        self.again = self.encode\n        self.classify =", None),
     ],
 )

@@ -121,6 +121,7 @@ def test_an_edit_that_samples_miss_is_noticed(seen_since):
 def test_a_benchmark_s_table_grows():
     run("vad-benchmark", "ucf-crime", "ucf", "--model", "contrast:trivial:3", "--seeds", 1, "--out", "table")
     assert [row["steps"] for row in rows_of(Path("table/results.csv"))] == ["2", "3"]
+    assert all("of 290 test videos" in row["partial"] for row in rows_of(Path("table/results.csv")))
 
 
 def test_released_results_can_be_reviewed_and_their_verdicts_teach_once_the_footage_is_scored_again():

@@ -135,7 +135,7 @@ class Detector:
         """Take this scorer's calibrated threshold from that folder, and save later ones there."""
         self._home = Path(folder)
         if saved := Calibration.find(self._home, self._identity):
-            self.rule = self.rule.model_copy(update=saved.model_dump(include=SAVED))
+            self.rule = self.rule.model_copy(update=saved.rule)
             log.info(
                 "%s keeps a threshold of %.6g, for %g false alarms an hour.",
                 folder,

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.boxes import Box
 from ..core.timeline import Timeline
 from ..data_manifests.cameras import Recording
-from ..data_manifests.recordings import SEAM_SECONDS, clock_at
+from ..data_manifests.recordings import SEAM_SECONDS, clock_at, is_next_piece
 from ..detect import Event, Scores
 from ..store import Streams
 
@@ -18,6 +18,8 @@ from ..store import Streams
 def follows(last: Recording, duration: float, recording: Recording) -> bool:
     elapsed = recording.start.timestamp() - last.start.timestamp() if recording.start and last.start else 0
     same = (recording.camera, recording.settings) == (last.camera, last.settings)
+    if not recording.start:
+        return same and is_next_piece(last.path, recording.path)
     return same and elapsed > 0 and abs(elapsed - duration) <= SEAM_SECONDS
 
 

@@ -1,9 +1,11 @@
 """A user's own network as a backbone: a module that is built with no arguments, and loads its own weights."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from typing import Annotated
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveFloat
 from torch import nn
@@ -32,7 +34,7 @@ class Input(Record):
 def describe(name: str, kind: type) -> Backbone:
     if not issubclass(kind, nn.Module):
         raise VadError(f"{name} is not a subclass of torch.nn.Module.")
-    if not (code := code_hash(kind)):
+    if not (code := code_hash(kind)):  # type: ignore[arg-type]
         raise VadError(f"{name} is in no file, so its features could not be told from an edited one's. Put it in one.")
     settings = dict(Input.parse({key: getattr(kind, key) for key in Input.model_fields if hasattr(kind, key)}, name))
     with torch.random.fork_rng(devices=[]), torch.inference_mode():
@@ -46,9 +48,32 @@ def describe(name: str, kind: type) -> Backbone:
     if len(shape) != 2 or shape[0] != 2:
         raise VadError(f"{name} must give (batch, width), but for a batch of 2 it gives {shape}.")
     digest = hashlib.sha256(code.encode())
-    for tensor in network.state_dict().values():
-        digest.update(tensor.contiguous().flatten().view(torch.uint8).numpy())
+    for array in _arrays([network.state_dict(), _loose_weights(network)]):
+        digest.update(array)
     return Backbone(name, f"{__name__}:build", width=shape[1], weights=None, identity=digest.hexdigest(), **settings)
+
+
+def _loose_weights(network: nn.Module) -> list[object]:
+    """Those that `state_dict` lacks. They may be computed, and so differ between machines in their last bits."""
+    saved = network.state_dict().keys()
+    held = [each for name, each in network.named_buffers() if name not in saved]
+    held += [each for module in network.modules() for each in vars(module).values()]
+    return [torch.as_tensor(each).bfloat16() for each in held if _is_plain(each)]
+
+
+def _is_plain(held: object) -> bool:
+    return (isinstance(held, torch.Tensor) and not held.is_quantized) or (
+        isinstance(held, np.ndarray) and held.dtype.kind in "fiub"
+    )
+
+
+def _arrays(held: object) -> Iterator[bytes]:
+    if isinstance(held, torch.Tensor):
+        plain = held.dequantize() if held.is_quantized else held.detach()
+        yield plain.contiguous().flatten().view(torch.uint8).numpy().tobytes()
+    elif isinstance(held, dict | list | tuple):
+        for each in held.values() if isinstance(held, dict) else held:
+            yield from _arrays(each)
 
 
 def build(backbone: Backbone, state: State | None) -> nn.Module:

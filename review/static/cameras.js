@@ -134,7 +134,7 @@ function zonesPart(name, camera, save) {
     };
   };
   draw();
-  const keep = button("Save zones", () => save("zones", { zones }, status), { class: "primary" });
+  const keep = button("Save zones", () => save("zones", { zones, was: camera.zones }, status), { class: "primary" });
   return html(
     "div",
     {},

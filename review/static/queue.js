@@ -111,7 +111,7 @@ export class Queue {
   #inTurn(action) {
     const done = this.#work.then(action).finally(() => this.#mark());
     this.#work = done.catch(() => {});
-    return done;
+    return done.then(); // Nothing has caught this one, so a failure is shown.
   }
 
   #step(by) {

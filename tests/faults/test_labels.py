@@ -108,6 +108,9 @@ def test_every_tab_with_the_header_is_read(tmp_path):
         ("file,start,end,Start 2,End 2\na,1,2,4,5", "a row of its own"),
         ("file,start,end,category\na,1,2,theft\nb,,,Normal", "category is 'Normal'"),
         ("file,start,end,is_anomaly\na,1,2,1\nb,,,0", "is_anomaly is '0'"),
+        ("file,start,end,category\na,0,6,Normal", "category is 'Normal'"),
+        ("file,start,end,label\na,1,2,1\nb,,,", "neither times nor a label"),
+        ("file,start,end,,\na,1,2,4,5", "a column with no name"),
         ("file,start,end\na,1,2\nb,,\nc,,", "lists every video"),
     ],
 )
@@ -115,6 +118,20 @@ def test_a_sheet_that_may_mean_something_else_is_refused(tmp_path, text, cause):
     tree(tmp_path, "a.mp4", "b.mp4", "c.mp4")
     (tmp_path / "e.csv").write_text(text)
     assert cause in make(tmp_path, "--labels", tmp_path / "e.csv", status=2)
+
+
+def test_a_sheet_s_own_columns_are_left_alone(tmp_path):
+    tree(tmp_path, "a.mp4", "b.mp4")
+    (tmp_path / "e.csv").write_text(",file,start,end,labeler,checked,class,start_date\n0,a,1,2,A,ok,0,2026-03-01")
+    make(tmp_path, "--labels", tmp_path / "e.csv")
+    assert listed(tmp_path) == {"a.mp4": 1, "b.mp4": 0}
+
+
+def test_a_folder_that_is_set_aside_among_abnormal_videos_is_asked_about(tmp_path):
+    tree(tmp_path, "normal/1.mp4", "theft/2.mp4", "theft/false_alarms/3.mp4")
+    assert "theft/false_alarms: " in make(tmp_path, status=2)
+    make(tmp_path, "--normal", "false_alarms")
+    assert list(listed(tmp_path).values()) == [0, 1, 0]
 
 
 def test_a_formula_without_a_result_is_no_empty_cell(tmp_path):

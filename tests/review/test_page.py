@@ -159,3 +159,13 @@ def test_a_watch_s_events_appear_and_a_verdict_that_was_not_saved_is_not_shown(r
     page.keyboard.press("w")
     expect(page.get_by_role("alert")).to_contain_text("nothing can be saved")
     assert page.locator(".judged").count() == 0 and review.verdicts() == {}
+
+
+def test_a_verdict_that_cannot_be_saved_says_so(review, browse, tmp_path):
+    write_scene(tmp_path / "in/a.mp4", 99, (2, 4))
+    review.detect()
+    page = browse(review.url)
+    page.route("**/verdict", lambda route: route.fulfill(status=500, json={"detail": "the disk is full"}))
+    page.locator("#wrong").click()
+    expect(page.locator("#trouble")).to_have_text("the disk is full")
+    assert not review.verdicts()

@@ -143,6 +143,7 @@ def test_settings_are_saved_beside_the_user_s_own_lines_and_no_password_is_shown
     file = served.folder / "out/cameras.toml"
     answers = [served.request("camera/threshold?name=gate", "PUT", {"threshold": 0.7})]
     answers.append(served.request("camera/zones?name=gate", "PUT", {"zones": [[0, 0, 0.5, 0.25]]}))
+    assert served.request("camera/zones?name=gate", "PUT", {"zones": [], "was": []})[0] == 400
     assert served.request("camera/zones?name=gate", "PUT", {"zones": [[0.5, 0, 0.1, 2]]})[0] == 400
     assert served.request("camera/threshold?name=gate", "PUT", {"threshold": 7})[0] == 400
     assert file.read_text() == f"{SETTINGS}threshold = 0.7\nignore = [[0.0, 0.0, 0.5, 0.25]]\n"

@@ -98,9 +98,17 @@ def test_the_video_itself_gives_the_times_that_the_manifest_leaves_open(tmp_path
     write_scene(tmp_path / "a.mp4", 0, seconds=32, fps=10)
     output = import_files(tmp_path, {"a": truth("a", rows, 5), "b": truth("b", rows, 5)}, *flags, names="a", frames="")
     assert FeatureSet(tmp_path, "f").entry("a").timeline.duration == pytest.approx(32) and "assumed" not in output
+    assert FeatureSet(tmp_path, "f").entry("a").frames[-1] == 320
     assert "1 there already" in import_files(tmp_path, {}, *flags, "--replace", names="a", frames="")
     if not flags:
         assert "30 frames a second are assumed for 1 video" in import_files(tmp_path, {}, names="ab", frames="")
+
+
+def test_a_video_s_length_is_counted_where_its_header_misleads(tmp_path):
+    times = 100 + np.append(np.arange(160) / 32, 5 + np.arange(160) / 8)
+    write_scene(tmp_path / "a.mkv", 0, times=times).rename(tmp_path / "a.mp4")
+    import_files(tmp_path, {"a": truth("a", 20, 5)}, names="a", frames="")
+    assert FeatureSet(tmp_path, "f").entry("a").timeline.duration == pytest.approx(25, abs=0.1)
 
 
 def test_a_real_rtfm_file(tmp_path, shared):

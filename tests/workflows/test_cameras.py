@@ -11,7 +11,7 @@ from tests.support.commands import run
 from tests.support.features import made_up, put
 from tests.support.findings import events_of, rows_of
 from tests.support.videos import street, write_scene, write_video
-from vad.data_manifests import Video
+from vad.data_manifests import Video, read_manifest
 from vad.detect import EventRule, EventTracker, ModelScorer
 from vad.evaluate import Evaluator, score_pieces
 from vad.runs import Run
@@ -84,6 +84,8 @@ def test_a_calibrated_threshold_travels_with_the_run_until_it_is_trained_again(c
     threshold = Detector.load(tmp_path / "run").calibrate(1000)
     moved = (tmp_path / "run").rename(tmp_path / "moved")
     assert Detector.load(moved).rule.threshold == threshold != Run.load(moved).threshold
+    evaluation = Evaluator(read_manifest(cameras / "m.csv")).run(Run.load(moved), cameras / "store")
+    assert evaluation.metrics["events"]["threshold"] == threshold
     flags = "--store", cameras / "store", "--features", "trivial", "--steps", 3, "--overwrite"
     run("vad-train", cameras / "m.csv", *flags, "--out", moved)
     assert Detector.load(moved).rule.threshold == Run.load(moved).threshold

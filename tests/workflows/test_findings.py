@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.commands import run
-from tests.support.findings import rows_of
+from tests.support.findings import events_of, rows_of
 from tests.support.videos import FRAGMENTED, cut_into_pieces, write_scene
 from vad.detect import Event
 from vad.findings import Finding, Findings, Reels, Source
@@ -79,9 +79,33 @@ def test_an_event_stays_whole_when_the_recorder_removes_the_file_in_which_it_beg
     first = write_scene(tmp_path / "in/2026-03-01/14/gate/59.50.mp4", 99, (7, 10), seconds=10)
     write_scene(tmp_path / "in/2026-03-01/15/gate/00.00.mp4", 99, (0, 3), seconds=10)
     assert len(news()) == 1
-    before = kept(tmp_path)
+    (before,), _ = kept(tmp_path)
     first.unlink()
-    assert not news() and kept(tmp_path) == before
+    assert not news()
+    (after,), _ = kept(tmp_path)
+    assert (after.id, after.source, after.clip, after.span) == (before.id, before.source, before.clip, before.span)
+
+
+def test_an_event_stays_whole_when_its_files_are_given_one_at_a_time(news, cameras, tmp_path):
+    files = [
+        write_scene(tmp_path / f"in/gate/2026030114{name}.mp4", 99, event, seconds=10)
+        for name, event in {"0500": (6, 10), "0509": (0, 5)}.items()
+    ]
+    news()
+    ((whole,), _) = kept(tmp_path)
+    for file in files[::-1]:
+        events_of(cameras, tmp_path / "out", file)
+        ((finding,), _) = kept(tmp_path)
+        assert (finding.id, finding.clip) == (whole.id, whole.clip) and finding.span == pytest.approx(whole.span, abs=1)
+
+
+@pytest.mark.parametrize("second", ["140500", "140503"])
+def test_two_cameras_that_get_one_name_hide_none_of_each_other_s_events(news, tmp_path, second):
+    gate = write_scene(tmp_path / "in/20260301_140500_gate.mp4", 98, (5, 9), seconds=12)
+    judge(tmp_path, news()[0]["id"])
+    gate.unlink()
+    write_scene(tmp_path / f"in/20260301_{second}_yard.mp4", 99, (4, 8), seconds=12)
+    assert len(news()) == 1 and len(kept(tmp_path)[0]) == 2
 
 
 @pytest.mark.parametrize("name", ["20260301140500", "a"])
@@ -126,11 +150,11 @@ def test_a_recording_in_pieces_keeps_its_clock_across_a_break_and_is_kept_once(n
     record(start := 1772373900, (6, 9))
     judge(tmp_path, news()[0]["id"])
     (tmp_path / f"in/gate/{start}.m4s").unlink()
-    assert not news() and kept(tmp_path)[1] <= 22
+    assert not news() and kept(tmp_path)[1] == pytest.approx(10)
     record(start + 3600, (6, 9))
     (later,) = news()
     assert datetime.fromisoformat(later["start_time"]).timestamp() == pytest.approx(start + 3606, abs=1.5)
-    assert not news() and len(kept(tmp_path)[0]) == 2 and kept(tmp_path)[1] <= 34
+    assert not news() and len(kept(tmp_path)[0]) == 2 and kept(tmp_path)[1] == pytest.approx(22)
 
 
 def test_retention_takes_the_oldest_clips_but_none_with_a_verdict_and_nothing_is_new_again(news, tmp_path):

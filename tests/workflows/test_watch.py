@@ -18,7 +18,7 @@ from PIL import Image
 from tests.support.commands import run
 from tests.support.findings import events_of, rows_of
 from tests.support.live import PASSWORD, Broker, Camera, RtspServer, Watch, until
-from tests.support.videos import scene, write_scene, write_video
+from tests.support.videos import FRAGMENTED, cut_into_pieces, scene, write_scene, write_video
 from vad.findings import Findings, Reels
 from vad.workflows.watch.alerts import Courier
 from vad.workflows.watch.journal import Journal
@@ -278,10 +278,26 @@ def test_alerts_that_wait_follow_their_address_and_a_full_log_stops_none(tmp_pat
         journal(("mqtt", "down"))[0].camera_is("offline", "gate")
         for addresses, waiting in [
             ([("json", "new"), ("mqtt", "other"), ("mqtt", "down")], [0, 0, 1]),
-            ([("json", "new")], [0]),
+            ([("json", "new"), ("mqtt", "other")], [0, 0]),
             ([("json", "new"), ("mqtt", "corrected")], [0, 1]),
         ]:
             assert [len(courier.waiting) for courier in journal(*addresses)[1]] == waiting
+
+
+def test_alerts_that_a_service_refuses_hold_up_no_others(monkeypatch):
+    courier = Courier("json://127.0.0.1/hook", 1)
+    monkeypatch.setattr(courier, "_send", lambda line: line != "bad")
+    courier.begin(["bad", "bad", "good", "bad", "good"], None, lambda _, line: courier.waiting.remove(line))
+    until(lambda: courier.waiting == ["bad"] * 3)
+    courier.waiting.clear()
+
+
+def test_an_incident_in_numbered_pieces_is_one_alert(watching, tmp_path):
+    coding = {"g": "60", "sc_threshold": "0", "bf": "0"}
+    whole = write_scene(tmp_path / "whole.mp4", 99, (3, 9), seconds=14, muxer=FRAGMENTED, options=coding)
+    cut_into_pieces(whole, tmp_path / "in", [f"seg{number}" for number in range(7, 14)])
+    end = (watch := watching(tmp_path / "in")).tells("end")
+    assert end["end_seconds"] - end["start_seconds"] > 5 and watch.stop() == 0 and len(watch.told("start")) == 1
 
 
 def test_a_camera_over_http_and_a_webhook_that_gets_the_picture(watching, tmp_path, monkeypatch):

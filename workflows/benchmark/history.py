@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import VadError
+from ...data_manifests.official import COUNTS
 from ...models import code_of
 from ...runs import RunFolder
 from .plan import Experiment
@@ -32,6 +33,9 @@ def earlier_rows(out: Path, dataset: str) -> list[Row]:
         )
         files = [run_folder(out, experiment, seed) / RESULTS_FILE for seed in each.get("seeds", record["seeds"])]
         if results := [json.loads(file.read_bytes()) for file in files if file.exists()]:
+            tested, whole = results[0]["last"]["videos"], COUNTS.get(dataset, {}).get("test")
+            if whole and tested != whole:  # Format 1 does not say so.
+                results[0].setdefault("partial", f"{tested:,} of {whole:,} test videos")
             rows.append(Row(experiment, results, each.get("notes", ())))
     return rows
 

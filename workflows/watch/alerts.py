@@ -13,8 +13,6 @@ from ...core.errors import VadError
 from ...core.progress import log
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 10.0
-FAILURES_A_PASS = 2
-"""More than one, so that an alert which a service refuses does not hold up those after it."""
 FOR_PROGRAMS = ("mqtt", "json")
 """These get the line of JSON, and the others a sentence."""
 
@@ -54,18 +52,24 @@ class Courier(threading.Thread):
         wait = FIRST_WAIT
         while True:
             self.due.clear()
-            failures = 0
-            for line in list(self.waiting):
-                if self._send(line):
-                    self._done(self, line)
-                elif (failures := failures + 1) == FAILURES_A_PASS:
-                    break
+            failures = self._pass()
             if failures and wait == FIRST_WAIT:
                 log.info("%s does not take alerts. They are kept, and tried again.", self.label)
             elif not failures and wait > FIRST_WAIT:
                 log.info("%s takes alerts again.", self.label)
             self.due.wait(wait if failures else None)
             wait = min(2 * wait, LONGEST_WAIT) if failures else FIRST_WAIT
+
+    def _pass(self) -> int:
+        """Returns how many failed. If the oldest does, the newest tells a refused alert from a service that is down."""
+        lines, failures, is_up = list(self.waiting), 0, False
+        while lines:
+            if self._send(line := lines.pop(-1 if failures == 1 and not is_up else 0)):
+                self._done(self, line)
+                is_up = bool(failures)
+            elif (failures := failures + 1) > 1 and not is_up:
+                break
+        return failures
 
     def _send(self, line: str) -> bool:
         told = json.loads(line)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from ...core.boxes import Box
 from ...core.timeline import Span
+from ...data_manifests.media import PIECE_SUFFIX
 from ...data_manifests.recordings import SEAM_SECONDS, clock_at
 from ...detect import Detects, Event, EventRule, EventTracker, LiveScores, Scores, untaught_logits
 from ...detect.stream import Features
@@ -93,7 +94,8 @@ class CameraWatch:
 
     def part_is_over(self) -> None:
         """An event may go on in a recorder's next file."""
-        if self._parts and self._parts[-1].part.recording.start:
+        recording = self._parts[-1].part.recording if self._parts else None
+        if recording and (recording.start or recording.path.suffix == PIECE_SUFFIX):
             self.judge(everything=True)
             self._reels.save()
             self.expires = time.monotonic() + self._last.end - self._parts[-1].seconds + NEXT_FILE_SECONDS

@@ -58,21 +58,15 @@ class Incident:
             self._stop_filming()
 
     def update(self, later: Event, state: Literal["open", "cut off", "ended"] = "open") -> None:
-        """`later` may count its seconds from elsewhere, if it went on after a break."""
-        own = self.finding.event
-        shift = 0.0
-        if later.start_time and own.start_time and later.start_seconds != own.start_seconds:
-            shift = own.start_seconds + later.start_time.timestamp() - own.start_time.timestamp() - later.start_seconds
-        if later.peak_score >= own.peak_score:
-            own = replace(own, peak_score=later.peak_score, peak_seconds=later.peak_seconds + shift, box=later.box)
-        if later.end_seconds + shift > own.end_seconds:
-            frames = max(later.end_frame, own.end_frame)
-            own = replace(own, end_seconds=later.end_seconds + shift, end_frame=frames, end_time=later.end_time)
-        self.finding = replace(self.finding, event=replace(own, guess=later.guess), state=state)
+        finding = self.finding.going_on_as(later)
+        self.finding = replace(finding, event=replace(finding.event, guess=later.guess), state=state)
         if state != "open":
             self._stop_filming()
-        if not self._is_told and (state != "open" or own.end_seconds > self._saved_at + SAVE_SECONDS):
-            self._saved_at = own.end_seconds
+        has_grown = finding.event.end_seconds > self._saved_at + SAVE_SECONDS
+        if self._is_told and has_grown and state != "open":
+            self._journal.keep(self.finding)
+        elif not self._is_told and (state != "open" or has_grown):
+            self._saved_at = finding.event.end_seconds
             self._journal.keep(self.finding, None if state == "open" else "end")
 
     def _stop_filming(self) -> None:

@@ -114,10 +114,13 @@ class Journal:
     def _redirect_waiting(self) -> None:
         """An address that was corrected gets what waited for the old one."""
         targets = {courier.target for courier in self._couriers}
+        new = self.findings.new_targets(targets)
         for old in set(self.findings.waiting_targets()) - targets:
             service, lines = old.rpartition(" ")[0], self.findings.undelivered(old)
-            if not (heirs := [target for target in targets if target.rpartition(" ")[0] == service]):
-                log.warning("No %s address is given, so it has %s waiting.", service, counted(len(lines), "alert"))
+            if not (heirs := [target for target in new if target.rpartition(" ")[0] == service]):
+                log.warning(
+                    "An address of %s is no longer given, and has %s waiting.", service, counted(len(lines), "alert")
+                )
                 continue
             with self.findings.transaction():
                 self.findings.keep([], [(heir, line) for heir in heirs for line in lines])
