@@ -68,10 +68,13 @@ def use_threads(count: int | None) -> None:
 
 @contextmanager
 def half_of_the_threads() -> Iterator[None]:
-    """Beside busy decoders, a network's threads would spin while they wait for each other."""
+    """Beside busy decoders, a network's threads would spin while they wait for each other, and so would NumPy's."""
+    from threadpoolctl import threadpool_limits
+
     use_threads(max((threads := torch.get_num_threads()) // 2, 1))
     try:
-        yield
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         use_threads(threads)
 

@@ -18,7 +18,7 @@ from ...core.files import locked, write_bytes
 from ...core.progress import counted, log
 from ...data_manifests.cameras import Cameras, Recording
 from ...detect import LiveScores
-from ...extract import Extractor, Request, SharedNetworks, view_of
+from ...extract import Request, SharedNetworks, view_of
 from ...findings import FINDINGS, KEEP_GB, Findings, Footage, Reels, adopt_table
 from ...findings.clips import picture_of
 from ...store import Summary, paired_crops
@@ -57,7 +57,7 @@ def watch(
         adopt_table(findings)
         Reels(findings).use(detector.setup)
     backgrounds, began = Backgrounds(out, [target.recipe for target in detector.targets]), time.time()
-    with locked(backgrounds.folder, wait=False), half_of_the_threads(), Findings(out) as findings:
+    with locked(backgrounds.folder, wait=False), Findings(out) as findings:
         journal = Journal(findings, couriers, keep_gb, announce)
         follower = SettingsFollower(detector, settings or (lambda: detector.cameras))
         loop = _Loop(detector, sources, journal, backgrounds, follower)
@@ -65,7 +65,8 @@ def watch(
             journal.keep(replace(finding, state="cut off"), "end")
         log.info("Watching %s.", counted(len(sources), "source"))
         try:
-            loop.run(stop, time.monotonic() + seconds)
+            with half_of_the_threads():  # A compiled graph keeps all of them, since its own do not spin.
+                loop.run(stop, time.monotonic() + seconds)
         finally:
             loop.close()
             journal.close()
@@ -104,8 +105,7 @@ class _Loop:
         targets = list(dict.fromkeys([*detector.targets, detector.motion]))
         self._places = [targets.index(target) for target in (*detector.targets, detector.motion)]
         self._columns = np.transpose(paired_crops(recipes))
-        # Batches are small and uneven, which a compiled graph would pad.
-        self._networks = SharedNetworks(Extractor(targets, replace(detector.options, compiles=False)), targets)
+        self._networks = SharedNetworks(targets, detector.options)
         rate = None if recipes[0].rate == "native" else recipes[0].rate
         views = tuple(view_of(target.recipe) for target in targets)
         how = (
