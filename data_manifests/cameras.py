@@ -103,7 +103,10 @@ class Cameras:
         """Of that camera; or of the innermost source that holds it; or else by the name that its path gives."""
         place, origin = path.resolve(), origin_of(path)
         holders = [name for name, source in self._sources.items() if place.is_relative_to(source)]
-        name = camera or max(holders, key=lambda name: len(self._sources[name].parts), default=origin.camera)
+        # A table may be named for a folder such as `recordings`, which otherwise names no camera.
+        passed_over = origin.camera == place.parent.parent.name and not self.named(origin.camera)
+        inner = passed_over and self.spelling(place.parent.name)
+        name = camera or max(holders, key=lambda name: len(self._sources[name].parts), default=inner or origin.camera)
         name, settings = self.spelling(name) or name, self.named(name) or Camera()
         if settings.time_pattern or settings.timezone:
             origin = origin_of(path, settings.time_pattern, settings.timezone)

@@ -11,7 +11,8 @@ from .recordings import MONTH
 NORMAL = "normal"
 SOUNDS_NORMAL = re.compile(
     r"(?<!ab)(?<!a)normal|\b(calm|quiet|ok|good|safe|usual|regular|ordinary|negatives?|neg|background|baseline|empty"
-    r"|nothing|none|no|not|non\w*|false|benign|peace\w*|clean|clear|fine|harmless|idle|routine|uneventful|nominal|typical|without)\b|正常"
+    r"|nothing|none|no|not|non\w*|false|benign|peace\w*|clean|clear|fine|harmless|idle|routine|uneventful|nominal"
+    r"|typical|without)\b|正常"
 )
 SOUNDS_LIKE_NO_LABEL = re.compile(
     r"\b(un(sorted|labell?ed|known|sure|checked|reviewed|titled|used)|new|misc|others?|rest|todo|to|maybe|te?mp|inbox"

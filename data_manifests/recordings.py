@@ -1,5 +1,6 @@
 """Which camera made a file, and when, as far as its name or its metadata tell. Never from its time of modification."""
 
+import os
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -34,11 +35,11 @@ SEAM_SECONDS = 2.0
 IN_UTC = {"Frigate"}
 LONGEST_PIECE_SECONDS, LONGEST_JOINED_SECONDS = 60, 300
 MONTH = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
-OF_TIME = re.compile(rf"(?!(\d+\.){{3}})({MONTH}|\d[-_.:ymdht]?|[-_ ,])+", re.IGNORECASE)
+OF_TIME = re.compile(rf"(?!(\d+\.){{3}})({MONTH}|\d[.:ymdht]?|[-_ ,])+", re.IGNORECASE)
 DATED = re.compile(r"(?<!\d)20\d\d|\d{6}|\d\d[-_.]\d\d[-_.]\d\d")
-_ANY_CAMERA_S = r"(rec(ord(ing)?)?|vid(eo)?|clip|event|motion|alarm|segment|footage|file|output|mov|mp4|dav|md)s?"
+_ANY_CAMERA_S = r"(rec(ord(ing)?)?|vid(eo)?|clip|event|motion|alarm|segment|mov|mp4|dav|md)s?"
 ANY_CAMERA_S_FOLDER = re.compile(_ANY_CAMERA_S, re.IGNORECASE)
-ANY_CAMERA_S_PREFIX = re.compile(rf"((?i:{_ANY_CAMERA_S})|RecM\d\w*|\d{{4,}})[-_ ]*|\d\d+-")
+ANY_CAMERA_S_PREFIX = re.compile(rf"((?i:{_ANY_CAMERA_S}|footage|file|output)|RecM\d\w*|\d{{4,}})[-_ ]*|\d\d+-")
 """Such numbers count events."""
 CHANNEL = re.compile(r"(ch(annel)?|[ad]|video|recs)?[-_ ]?\d+(_dst)?", re.IGNORECASE)
 STREAM = re.compile(r"(main|sub)([-_ ]?stream)?|stream\d", re.IGNORECASE)
@@ -136,7 +137,7 @@ def _camera_of(prefix: str, folder: str) -> str:
 
 def _camera_folder(path: Path) -> str:
     """The nearest folder that is neither part of a date nor one that any camera might have."""
-    folders = [*path.absolute().parents][:-1]
+    folders = [*Path(os.path.normpath(path.absolute())).parents][:-1]
     own = [folder.name for folder in takewhile(lambda folder: folder != Path.home(), folders)]
     names = [name for name in own if not ANY_CAMERA_S_FOLDER.fullmatch(name)]
     dates = [place for place, name in enumerate(takewhile(OF_TIME.fullmatch, names), 1) if DATED.search(name)]

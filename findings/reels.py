@@ -37,10 +37,11 @@ ROW = np.dtype(
 )
 """Times and frames count from the reel's start."""
 HEAD = "id, video, camera, path, content, opening, sample, fps, is_plain, setup, start, end, frame, began, utc_offset"
-JUDGED = """EXISTS (
+_JUDGED = """EXISTS (
     SELECT 1 FROM events e WHERE e.verdict IS NOT NULL AND e.camera = reels.camera
-    AND (e.began < reels.ended AND e.ended > reels.began OR e.content = reels.content)
+    AND (e.began < reels.ended AND e.ended > reels.began OR e.content = reels.content) AND {}
 )"""
+JUDGED, JUDGED_BEFORE_ZERO = _JUDGED.format("true"), _JUDGED.format("e.began < :zero")
 
 
 class Setup(Record):
@@ -241,9 +242,8 @@ class Reels:
                 abs(_zero(reel) - zero) < 1 and not old.exists()
             ):
                 # It stays if it alone has the start of an event that was judged.
-                judged = JUDGED.replace("e.verdict IS NOT NULL", "e.verdict IS NOT NULL AND e.began < :zero")
                 self._findings.ask(
-                    f"DELETE FROM reels WHERE id = :id AND (began > :zero OR NOT {judged})",
+                    f"DELETE FROM reels WHERE id = :id AND (began > :zero OR NOT {JUDGED_BEFORE_ZERO})",
                     {"id": reel.id, "zero": zero - 1},
                 )
 

@@ -47,6 +47,8 @@ def two_hours_east():
         ("cams/2-20260301140510.mp4", "cams 2", "2026-03-01T14:05:10+02:00"),
         ("cams/video2_20260301140510.mp4", "cams video2", "2026-03-01T14:05:10+02:00"),
         ("gate/main/00123_20260301140510.mp4", "gate main", "2026-03-01T14:05:10+02:00"),
+        ("gate/yard/../clips/a.mp4", "gate", None),
+        ("1-" * 60 + "x/a.mp4", "1-" * 60 + "x", None),
         ("cams/2/a.mp4", "2", None),
         ("Sam/2026Y03M01D14H/a.mp4", "Sam", None),
         ("gate/2026-03-01T14-05-10.250Z.mp4", "gate", "2026-03-01T14:05:10+00:00"),
@@ -130,3 +132,11 @@ def test_settings_that_fit_no_file_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(log, "warning", lambda text, *values: said.append(text % values))
     Cameras.load(tmp_path / "c.toml").identify([tmp_path / "gate/1.mp4", tmp_path / "gate/2.mp4"])
     assert len(said) == 2 and "does not fit" in said[0] and "No video is from yrad" in said[1]
+
+
+def test_a_table_may_name_a_folder_that_any_camera_might_have(tmp_path):
+    cameras = load(tmp_path, "[cameras.Videos]\nthreshold = 0.7\n[cameras.gate]")
+    assert [cameras.recording(tmp_path / f"{home}/videos/1.mp4").camera for home in ("nas", "gate")] == [
+        "Videos",
+        "gate",
+    ]
