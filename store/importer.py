@@ -64,7 +64,7 @@ def import_features(
         "Segments need each video's length. Fill in the manifest's frames column (vad-manifest --frames):",
         [name for name, video in measured.items() if segments and not video.frames],
     )
-    _refuse_a_wrong_layout([measured.get(v.video_id, v) for v in videos if v.video_id in dumps], dumps, axes, recipe)
+    _refuse_a_wrong_layout([video for video in videos if video.video_id in dumps], dumps, axes, recipe)
     feature_set = FeatureSet.create(store, name, recipe)
 
     summary, changed = Summary(), []
@@ -89,7 +89,7 @@ def import_features(
                 summary.failed[video.video_id] = f"no file under {folder} is named after it" + _renamed(video, strays)
                 continue
             try:
-                _import_video(feature_set, measured[video.video_id], dumps[video.video_id], axes, video.fps)
+                _import_video(feature_set, video, measured[video.video_id], dumps[video.video_id], axes)
                 summary.stored.add(video.video_id)
             except VideoError as error:
                 feature_set.record_failure(video.video_id, str(error))
@@ -126,7 +126,7 @@ def _refuse_a_wrong_layout(videos: Sequence[Video], dumps: dict[str, Dump], axes
         with suppress(VideoError):  # It is reported when its turn comes.
             rows.append(len(dumps[video.video_id].open(axes)[0]))
             try:
-                _timeline(video, rows[-1], recipe)
+                _timeline(video, video, rows[-1], recipe)
             except VideoError as error:
                 misfits.append(f"{video.video_id}: {error}")
     if len(misfits) > len(rows) / 2 or (len(set(rows)) == 1 and len(misfits) > 1):
@@ -155,13 +155,14 @@ def _measured(video: Video, dump: Dump, axes: str | None, recipe: Recipe) -> Vid
     return dataclasses.replace(video, frames=video.frames or frames or None, fps=video.fps or fps)
 
 
-def _timeline(video: Video, rows: int, recipe: Recipe) -> Timeline:
-    frames, fps = video.frames or rows * SNIPPET_FRAMES, video.fps or DEFAULT_FPS
+def _timeline(video: Video, measured: Video, rows: int, recipe: Recipe) -> Timeline:
+    frames, fps = measured.frames or rows * SNIPPET_FRAMES, measured.fps or DEFAULT_FPS
     if recipe.rows == "segments":
         return Timeline.of_segments(rows, frames, fps)
     if abs(rows * SNIPPET_FRAMES - frames) > SNIPPET_FRAMES:
-        if abs(rows - frames / fps * DEFAULT_FPS / SNIPPET_FRAMES) <= 1 and video.path.is_file():
-            return Timeline.of_segments(rows, frames, fps)  # The extractor resampled it first.
+        if not video.frames and rows <= frames:
+            log.warning("Some arrays have no row for each 16 frames of their video, so their rows divide it evenly.")
+            return Timeline.of_segments(rows, frames, fps)
         raise VideoError(
             f"{rows} rows, but its {frames} frames make {frames / SNIPPET_FRAMES:.1f} snippets; "
             "for pooled features pass --segments"
@@ -169,18 +170,18 @@ def _timeline(video: Video, rows: int, recipe: Recipe) -> Timeline:
     return Timeline.of_snippets(rows, frames, fps)
 
 
-def _import_video(feature_set: FeatureSet, video: Video, dump: Dump, axes: str | None, given_fps: float | None) -> None:
+def _import_video(feature_set: FeatureSet, video: Video, measured: Video, dump: Dump, axes: str | None) -> None:
     recipe, crops = feature_set.recipe, dump.open(axes)
     rows, width = crops[0].shape
     if (len(crops), width) != (len(recipe.crops), recipe.width):
         raise VideoError(
             f"{counted(len(crops), 'crop')} of width {width}, unlike the set's {len(recipe.crops)} of {recipe.width}"
         )
-    timeline, source = _timeline(video, rows, recipe), fingerprint(dump.paths)
+    timeline, source = _timeline(video, measured, rows, recipe), fingerprint(dump.paths)
     writer = VideoWriter(feature_set, video.video_id)
     try:
         for start in range(0, rows, ROWS_AT_ONCE):
             writer.append(np.stack([crop[start : start + ROWS_AT_ONCE] for crop in crops], axis=1))
-        writer.commit(timeline, source, assumed_fps=video.fps or DEFAULT_FPS, given_fps=given_fps)
+        writer.commit(timeline, source, assumed_fps=measured.fps or DEFAULT_FPS, given_fps=video.fps)
     finally:
         writer.discard()
