@@ -53,7 +53,8 @@ class Origin(NamedTuple):
 
 def pattern_of(template: str) -> str:
     """A regular expression for the end of a path, from a template such as `{camera}/%Y%m%d/%H%M%S*`."""
-    parts = {"{camera}": "(?P<camera>[^/]+)", "*": "[^/]*?", **{f"%{k}": f"(?P<{k}>{v})" for k, v in FIELDS.items()}}
+    camera = r"(?P<camera>(?:(?!\.\w+$)[^/])+)"  # Never the file's extension.
+    parts = {"{camera}": camera, "*": "[^/]*?", **{f"%{k}": f"(?P<{k}>{v})" for k, v in FIELDS.items()}}
     pieces = re.split(r"(\{camera\}|\*|%.)", template)
     fields = [piece[1] for piece in pieces if len(piece) == 2 and piece[0] == "%"]
     complete = "s" in fields or {*"YmdHM"} <= {field.replace("y", "Y") for field in fields}

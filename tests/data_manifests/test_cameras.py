@@ -140,3 +140,8 @@ def test_a_table_may_name_a_folder_that_any_camera_might_have(tmp_path):
         "Videos",
         "gate",
     ]
+
+
+@pytest.mark.parametrize("ending", ["", "*"])
+def test_a_camera_that_ends_a_name_does_not_take_the_extension(tmp_path, ending):
+    assert origin_of(tmp_path / "20260301_140500_gate.mp4", "%Y%m%d_%H%M%S_{camera}" + ending).camera == "gate"
